@@ -1,0 +1,68 @@
+"""A file's name and bytes, whether it came from a path or an upload."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from datafiles import InputError
+
+MAX_FILE_BYTES = 512 * 2**20
+MAX_TEXT_CHARACTERS = 100_000
+MAX_NAME_CHARACTERS = 200
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: bytes
+
+    @classmethod
+    def of(cls, file: "File") -> "Source":
+        if isinstance(file, Source):
+            return file
+        try:
+            check_size(str(file), Path(file).stat().st_size)
+            with open(file, "rb") as stream:
+                data = stream.read(MAX_FILE_BYTES + 1)  # a pipe reports no size
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}") from error
+        check_size(str(file), len(data))
+        return cls(str(file), data)
+
+    @property
+    def stem(self) -> str:
+        return clean_text(Path(self.name).stem)
+
+
+File = Source | Path | str
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{name}: larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+
+
+def clean_text(text: str) -> str:
+    """Drop NULs and replace half emoji: no database or UTF-8 file can hold them."""
+    text = text.replace("\0", "")
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def text_field(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{what} is missing" if value is None else f"{what} must be text")
+    if len(value) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"{what} is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters")
+    return clean_text(value)
+
+
+def name_field(value: object, what: str) -> str:
+    """A name or id: one short line. Whole numbers are taken as their digits."""
+    name = " ".join(text_field(str(value) if type(value) is int else value, what).split())
+    if not name:
+        raise InputError(f"{what} is empty")
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(f"{what} is longer than the limit of {MAX_NAME_CHARACTERS} characters")
+    return name

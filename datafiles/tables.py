@@ -1,0 +1,150 @@
+"""Reading CSV, TSV and Excel tables as people save them."""
+
+import csv
+import io
+import itertools
+import re
+import zipfile
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from datafiles import InputError
+from datafiles.source import MAX_FILE_BYTES, Source, clean_text
+from datafiles.writing import unguard_cell
+
+MAX_COLUMNS = 1_000
+MAX_CELLS = 100_000_000
+HEADER_SEARCH_ROWS = 50
+SEPARATORS = ",;\t|"
+
+
+def column_key(header: object) -> str:
+    """'Snippet ID ' and 'snippet_id' are the same column."""
+    return re.sub(r"[\s_-]+", "_", str(header).strip().lower())
+
+
+def read_table(source: Source, required: Sequence[str]) -> pd.DataFrame:
+    """Every cell as text, under its header as typed, indexed by spreadsheet row number.
+
+    The header is the first row that holds all `required` columns.
+    """
+    if source.data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{source.name}: an old or locked Excel file; save it as .xlsx or CSV")
+    is_excel = source.data.startswith(b"PK\x03\x04")
+    text = _excel_as_csv(source, required) if is_excel else _decode(source)
+    separator, header_row, width = _find_header(source.name, text, required)
+    cells = _parse(source.name, text, separator, header_row, width)
+    return _under_header(source.name, cells.apply(map_distinct, args=(_clean_cell,)))
+
+
+def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
+    """Apply `function` once to each distinct value, giving a categorical column."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    new_codes, new_values = pd.factorize(pd.Series([function(v) for v in values], dtype=object))
+    return pd.Series(pd.Categorical.from_codes(new_codes[codes], new_values), index=column.index)
+
+
+def _decode(source: Source) -> str:
+    return UnicodeDammit(source.data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def _clean_cell(cell: object) -> str:
+    return unguard_cell(clean_text(cell).strip()) if isinstance(cell, str) else ""
+
+
+def _find_header(name: str, text: str, required: Sequence[str]) -> tuple[str, int, int]:
+    """The separator, the number of rows above the header, and the header's width."""
+    head = text[: 2**17 - 1].replace("\0", "")  # below the csv module's limit on a field
+    closest: list[str] = list(required)
+    for separator in SEPARATORS:
+        rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+        for number, row in enumerate(itertools.islice(rows, HEADER_SEARCH_ROWS)):
+            keys = {column_key(cell) for cell in row}
+            missing = [column for column in required if column not in keys]
+            if not missing and sum(bool(key) for key in keys) > 1:
+                if len(row) > MAX_COLUMNS:
+                    raise InputError(f"{name}: more than the limit of {MAX_COLUMNS:,} columns")
+                return separator, number, len(row)
+            closest = min(closest, missing or closest, key=len)
+    if not text.strip():
+        raise InputError(f"{name}: the file is empty")
+    raise InputError(
+        f"{name}: no header row with the columns {', '.join(required)} "
+        f"(missing: {', '.join(closest)})"
+    )
+
+
+def _parse(name: str, text: str, separator: str, header_row: int, width: int) -> pd.DataFrame:
+    if text.count("\n") * width > MAX_CELLS:
+        raise InputError(f"{name}: more than the limit of {MAX_CELLS:,} cells")
+    stream = io.StringIO(text.replace("\0", ""), newline="")
+    for _ in itertools.islice(csv.reader(stream, delimiter=separator), header_row):
+        pass
+    try:
+        cells = pd.read_csv(
+            stream,
+            sep=separator,
+            names=range(width + 1),  # one spare, for rows that end in a separator
+            dtype="category",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        if match := re.search(r"in line (\d+)", str(error)):
+            problem = f"row {int(match[1]) + header_row}: more cells than the header has"
+        elif match := re.search(r"starting at row (\d+)", str(error)):
+            problem = f"row {int(match[1]) + header_row + 1}: a quotation mark is never closed"
+        else:
+            problem = str(error)
+        raise InputError(f"{name}, {problem}") from error
+    return cells.set_axis(cells.index + header_row + 1)
+
+
+def _under_header(name: str, cells: pd.DataFrame) -> pd.DataFrame:
+    header, body = cells.iloc[0].astype(str), cells.iloc[1:]
+    named = header[header != ""]
+    if named.duplicated().any():
+        raise InputError(f'{name}: two columns are called "{named[named.duplicated()].iloc[0]}"')
+    # Unnamed columns on the left are a saved index. On the right they mean a row has slipped.
+    overflow = (body.loc[:, named.index[-1] + 1 :] != "").any(axis=1)
+    if overflow.any():
+        raise InputError(f"{name}, row {overflow.idxmax()}: more cells than the header has")
+    body = body[named.index]
+    is_blank = (body == "").all(axis=1)
+    repeats_header = pd.concat([body[i] == title for i, title in named.items()], axis=1).all(axis=1)
+    return body[~is_blank & ~repeats_header].set_axis(list(named), axis=1)
+
+
+def _excel_as_csv(source: Source, required: Sequence[str]) -> str:
+    """The one sheet that has the required columns."""
+    import openpyxl  # slow to import, and most tables are CSV
+
+    try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(source.data)).filelist)
+        if unpacked > MAX_FILE_BYTES:
+            raise InputError(f"{source.name}: unpacks to more than {MAX_FILE_BYTES // 2**20} MB")
+        book = openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
+        sheets = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs write a wrong size
+            text = io.StringIO()
+            csv.writer(text).writerows(row[: MAX_COLUMNS + 1] for row in sheet.values)
+            sheets[sheet.title] = text.getvalue()
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+        raise InputError(f"{source.name}: not a readable Excel workbook") from error
+    fitting = [title for title, text in sheets.items() if _has_header(text, required)]
+    if len(fitting) > 1:
+        raise InputError(f"{source.name}: sheets {', '.join(fitting)} all hold data; keep one")
+    return sheets[fitting[0]] if fitting else next(iter(sheets.values()), "")
+
+
+def _has_header(text: str, required: Sequence[str]) -> bool:
+    try:
+        _find_header("", text, required)
+    except InputError:
+        return False
+    return True

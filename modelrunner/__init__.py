@@ -1,0 +1,1 @@
+"""Dialogs, distortions and models. Nothing here needs Django."""

@@ -1,0 +1,63 @@
+"""What a recipe will cost, from its arithmetic and a short timing of this machine."""
+
+import statistics
+import time
+from pathlib import Path
+
+import torch
+from transformers import AutoConfig
+
+from modelrunner import paper_tables
+from modelrunner.dialogs import read_dialogs
+from modelrunner.evaluation import CANDIDATES
+from modelrunner.loading import DTYPES, choose_device, load_pretrained
+from modelrunner.recipe import Recipe
+from modelrunner.settings import Runtime
+from modelrunner.training import mixed_precision
+
+TOKENS_PER_WORD = 1.35
+SHARE_OF_PEAK = 0.6  # of a bare matrix product's speed that a whole model reaches
+
+
+def estimate_cost(recipe: Recipe, data: Path) -> str:
+    settings, models = recipe.training, len(recipe.models())
+    files = {name: read_dialogs(data / name) for name in recipe.train + recipe.test + recipe.audio}
+    sizes = {name: len(file.messages) - len(file.dialogs) for name, file in files.items()}
+    first = files[recipe.train[0]]
+    turn = TOKENS_PER_WORD * statistics.fmean(len(m.text.split()) for m in first.messages)
+    history_turns = settings.history_turns or len(first.messages) / len(first.dialogs) / 2
+    history = min(turn * history_turns, settings.history_tokens)
+    config = load_pretrained(AutoConfig, settings.base, Runtime())
+    body, head = 12 * config.n_layer * config.n_embd**2, config.vocab_size * config.n_embd
+
+    available = sum(sizes[name] for name in recipe.train)
+    trained = models * settings.epochs * min(settings.examples or available, available)
+    training = 6 * trained * (body * (history + turn * settings.candidates) + head * turn)
+    evaluated = 0
+    for cell in paper_tables.cells(recipe):
+        limit = recipe.audio_examples if cell.file in recipe.audio else recipe.test_examples
+        seeds = recipe.seeds if cell.rate else 1
+        evaluated += seeds * min(limit or sizes[cell.file], sizes[cell.file])
+    evaluating = 2 * evaluated * turn * (body * (CANDIDATES + 3) + head * 2)
+
+    device = choose_device("auto")
+    seconds = training / _speed(device, mixed_precision(settings.precision))
+    seconds += evaluating / _speed(device, "fp32") * SHARE_OF_PEAK  # inference wastes less
+    gigabytes = (models + 3) * (body + head) * 4 / 1e9  # resuming keeps three more copies
+    return (
+        f"This recipe trains {models} models on {trained:,} examples in all, and evaluates "
+        f"{evaluated:,}.\nFrom the start it takes roughly {seconds / SHARE_OF_PEAK / 3600:.1f} hours "
+        f"on this {device.type.upper()}, and {gigabytes:.1f} GB of disk."
+    )
+
+
+def _speed(device: torch.device, precision: str) -> float:
+    """Floating-point operations a second."""
+    size = 1024 if device.type == "cpu" else 4096
+    matrix = torch.randn(size, size, device=device).to(DTYPES.get(precision, torch.float32))
+    times = []
+    for _ in range(8):
+        start = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        times.append(time.perf_counter() - start)
+    return 2 * size**3 / min(times)

@@ -1,0 +1,176 @@
+"""From dialogs and models to a snippets file."""
+
+import gc
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from datafiles import InputError
+from datafiles.source import File, name_field
+from datafiles.writing import json_lines, write_json, write_text
+from modelrunner.dialogs import read_dialog_files
+from modelrunner.examples import Example, draw, make_examples
+from modelrunner.replies import Reply, Request
+from modelrunner.settings import Distortion, Runtime, Sampling, require
+from modelrunner.style import restyle, whole_sentences
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    source: str | None  # None stands for the dialog's true next turn
+    is_control: bool = False  # fed the written text
+
+
+@dataclass(frozen=True)
+class Generation:
+    distortion: Distortion = Distortion("real")
+    snippets: int = 100
+    seed: int = 0
+    history_turns: int = 1  # 0: all
+    target_role: str | None = None
+    system_prompt: str | None = None  # None: each dialog's own
+    sampling: Sampling = Sampling()
+    whole_sentences: bool = False
+    verbatim: bool = False
+
+
+def generate(
+    files: Sequence[File],
+    systems: Sequence[System],
+    out: Path | str,
+    plan: Generation = Generation(),
+    runtime: Runtime = Runtime(),
+) -> list[dict[str, Any]]:
+    """Write `plan.snippets` snippets for each file, with a response from each system."""
+    names = [name_field(system.name, "a system's name") for system in systems]
+    require(bool(names), "give at least one --model")
+    require(len(set(names)) == len(names), "two systems have the same name")
+    require(plan.snippets >= 1, "--snippets must be at least 1")
+    require(plan.history_turns >= 0, "--history-turns cannot be negative")
+    require(not Path(out).is_dir(), f"{out} is a folder; --out takes a file name")
+    drawn = _draw_snippets(files, plan)
+    examples = [example for _, example in drawn]
+    revisions = {s.source: _revision(s.source, runtime) for s in systems if s.source}
+    unfinished = Path(f"{out}.partial")
+    unfinished.mkdir(parents=True, exist_ok=True)
+    responses, described = {}, {}
+    for system in systems:
+        result = _run(system, revisions.get(system.source or ""), examples, plan, runtime, unfinished)
+        replies = [Reply(*reply) for reply in result.pop("replies")]
+        responses[system.name] = [
+            whole_sentences(reply.text) if reply.was_cut and plan.whole_sentences else reply.text
+            for reply in replies
+        ]
+        empty, cut = sum(not r.text for r in replies), sum(r.was_cut for r in replies)
+        described[system.name] = result | {"empty": empty, "cut": cut}
+        if empty:
+            log.info("%s: %d responses are empty; they are kept and rated", system.name, empty)
+    record = asdict(plan) | {"systems": described}
+    snippets = [
+        _snippet(name, example, {s: texts[i] for s, texts in responses.items()}, plan, record)
+        for i, (name, example) in enumerate(drawn)
+    ]
+    if silent := sum(not snippet["model_input"][-1]["text"].strip() for snippet in snippets):
+        log.info("in %d snippets nothing was heard; the models were fed an empty turn", silent)
+    write_text(out, json_lines(snippets))
+    shutil.rmtree(unfinished)
+    return snippets
+
+
+def _draw_snippets(files: Sequence[File], plan: Generation) -> list[tuple[str, Example]]:
+    drawn = []
+    for file in read_dialog_files(files):
+        examples = make_examples(file, plan.distortion, plan.history_turns)
+        if plan.target_role:
+            examples = [e for e in examples if e.turns[e.index].role == plan.target_role.lower()]
+        # Dialogs often open alike, and the same snippet must not be rated as two.
+        distinct = list({tuple(example.history()): example for example in examples}.values())
+        if len(distinct) < plan.snippets:
+            raise InputError(
+                f"{file.path}: has {len(distinct)} distinct turns to answer, fewer than the "
+                f"{plan.snippets} asked for; lower --snippets"
+            )
+        drawn += [(file.name, example) for example in draw(distinct, plan.snippets, plan.seed)]
+    return drawn
+
+
+def _revision(source: str, runtime: Runtime) -> str | None:
+    if source.startswith("openai:"):
+        return None  # known only from its answers
+    from modelrunner.loading import revision_of
+
+    return revision_of(source, runtime)
+
+
+def _run(
+    system: System,
+    revision: str | None,
+    examples: list[Example],
+    plan: Generation,
+    runtime: Runtime,
+    unfinished: Path,
+) -> dict[str, Any]:
+    """One system's replies and what made them, from an interrupted run if it got that far."""
+    if system.source is None:
+        return {"source": "the true next turn", "replies": [(e.target, False) for e in examples]}
+    requests = [
+        Request(
+            example.history(plan.history_turns, heard=not system.is_control),
+            f"{plan.seed}:{example.id}",
+            example.dialog.system_prompt if plan.system_prompt is None else plan.system_prompt,
+        )
+        for example in examples
+    ]
+    inputs = [system.source, revision, runtime.precision, asdict(plan.sampling), requests]
+    saved = unfinished / f"{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:20]}.json"
+    if saved.exists():
+        log.info("%s: already done", system.name)
+    else:
+        log.info("%s: generating %d responses", system.name, len(requests))
+        made = _respond(system.source, system.name, requests, plan.sampling, runtime)
+        write_json(saved, {"source": system.source, "revision": revision} | made)
+        gc.collect()  # one model in memory at a time
+    return json.loads(saved.read_bytes()) | {"fed": "written" if system.is_control else "heard"}
+
+
+def _respond(
+    source: str, label: str, requests: list[Request], sampling: Sampling, runtime: Runtime
+) -> dict[str, Any]:
+    if source.startswith("openai:"):
+        from modelrunner.endpoint import EndpointModel
+
+        endpoint = EndpointModel(source)
+        replies = endpoint.respond(requests, sampling, label)
+        return {"replies": replies, "revision": ", ".join(sorted(endpoint.revisions))}
+    from modelrunner.decoding import LocalModel
+
+    local = LocalModel(source, runtime)
+    return {
+        "replies": local.respond(requests, sampling, label),
+        "format": local.format.name,
+        "precision": str(local.model.dtype).removeprefix("torch."),
+    }
+
+
+def _snippet(
+    set_name: str, example: Example, raw: dict[str, str], plan: Generation, record: dict[str, Any]
+) -> dict[str, Any]:
+    history = example.history()
+    written = [turn.text for turn in history]
+    return {
+        "set": set_name,
+        "id": example.id,
+        "history": [turn._asdict() for turn in history],
+        "model_input": [turn._asdict() for turn in example.history(plan.history_turns, heard=True)],
+        "responses": raw if plan.verbatim else {s: restyle(r, written) for s, r in raw.items()},
+        "raw_responses": raw,
+        "generation": record,
+    }

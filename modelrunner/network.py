@@ -1,0 +1,88 @@
+"""Running a transformers model on packed tokens."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+from modelrunner.attention import Attention
+
+# Architectures whose attention is plainly causal. Tests hold each to transformers' own logits.
+PACKABLE = ("openai-gpt", "gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
+
+
+def is_packable(model: Any) -> bool:
+    config = model.config
+    return config.model_type in PACKABLE and not getattr(config, "sliding_window", None)
+
+
+def prepare_for_packing(model: Any) -> None:
+    if model.config.model_type != "openai-gpt":
+        model.set_attn_implementation("misheard")
+    # The same function as transformers' own, in one kernel instead of eight.
+    _replace_modules(model, NewGELUActivation, lambda _: nn.GELU(approximate="tanh"))
+
+
+def prepare_for_inference(model: Any) -> None:
+    """Give fp32 matrix products on a CPU to oneDNN, which can be twice as fast as the default."""
+    is_cpu_fp32 = model.device.type == "cpu" and model.dtype == torch.float32
+    if is_cpu_fp32 and torch.backends.mkldnn.is_available():
+        _replace_modules(model, (nn.Linear, Conv1D), _OneDnnLinear)
+
+
+def hidden_states(model: Any, ids: Tensor, types: Tensor | None, attention: Attention) -> Tensor:
+    """[tokens] to [tokens, width]. Token types are looked up in the word embeddings."""
+    embed = model.get_input_embeddings()
+    embedded = embed(ids) if types is None else embed(torch.stack([ids, types])).sum(0)
+    if model.config.model_type == "openai-gpt":
+        return _gpt(model.transformer, embedded, attention)
+    return model.base_model(
+        inputs_embeds=embedded[None],
+        position_ids=attention.positions[None],
+        use_cache=False,
+        packed_attention=attention,
+    ).last_hidden_state[0]
+
+
+def _gpt(gpt: Any, embedded: Tensor, attention: Attention) -> Tensor:
+    """GPT's forward pass: transformers' own has no place to plug attention in."""
+    x = gpt.drop(embedded + gpt.positions_embed(attention.positions))
+    for layer, block in enumerate(gpt.h):
+        heads = block.attn
+        q, k, v = heads.c_attn(x).view(len(x), 3, heads.n_head, -1).permute(1, 2, 0, 3)
+        dropout = heads.attn_dropout.p if gpt.training else 0.0
+        attended = attention(layer, q, k, v, None, dropout).flatten(1)
+        x = block.ln_1(x + heads.resid_dropout(heads.c_proj(attended)))
+        x = block.ln_2(x + block.mlp(x))
+    return x
+
+
+def _packed_attention(
+    module: Any, q: Tensor, k: Tensor, v: Tensor, _mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    attention = options["packed_attention"]
+    scale, dropout = options.get("scaling"), options.get("dropout", 0.0)
+    return attention(module.layer_idx, q[0], k[0], v[0], scale, dropout)[None], None
+
+
+AttentionInterface.register("misheard", _packed_attention)
+
+
+class _OneDnnLinear(nn.Module):
+    def __init__(self, linear: Any) -> None:
+        super().__init__()
+        weight = linear.weight.detach()
+        weight = weight.t().contiguous() if isinstance(linear, Conv1D) else weight
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
+        self.bias = linear.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, "none", [], "")
+
+
+def _replace_modules(model: nn.Module, kinds: Any, replacement: Any) -> None:
+    for name in [name for name, module in model.named_modules() if isinstance(module, kinds)]:
+        model.set_submodule(name, replacement(model.get_submodule(name)))

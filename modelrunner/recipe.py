@@ -1,0 +1,58 @@
+"""A TOML recipe for the paper's experiments."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+
+from datafiles import InputError
+from datafiles.source import Source
+from modelrunner.settings import Distortion, Training, require
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Recipe:
+    train: list[str]
+    test: list[str]
+    audio: list[str]
+    valid: list[str] = field(default_factory=list)
+    rates: list[float] = field(default_factory=lambda: [0.1, 0.15, 0.2, 0.3])
+    seeds: int = 5
+    pairs: str | None = None
+    test_examples: int = 0  # a file; 0 takes all
+    audio_examples: int = 0
+    snippets: int = 100
+    training: Training = Training()
+
+    def __post_init__(self) -> None:
+        require(all([self.train, self.test, self.audio, self.rates]), "a list is empty")
+        require(min(self.seeds, self.snippets) >= 1, "seeds and snippets must be at least 1")
+        require(not {*self.train} & {*self.test, *self.audio}, "never train on a test file")
+        self.models()  # checks the rates
+
+    def models(self) -> dict[str, Distortion]:
+        """Each model's name and the setting it is trained in. The paper trains on seed 1."""
+        return {"TF2-GOLD": Distortion("gold"), "TF2-NO-PUNC": Distortion("no-punc")} | {
+            simulated_model(rate): Distortion("wer-sim", rate, self.pairs, 1) for rate in self.rates
+        }
+
+
+def simulated_model(rate: float) -> str:
+    return f"TF2-WER-SIM-{rate}"
+
+
+def read_recipe(name: str) -> Recipe:
+    """`paper`, `laptop`, or a path."""
+    shipped = RECIPES / f"{name}.toml"
+    source = Source.of(shipped if name in ("paper", "laptop") else name)
+    try:
+        return TypeAdapter(Recipe).validate_python(tomllib.loads(source.data.decode("utf-8-sig")))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError(f"{source.name}: {'; '.join(problems)}") from error
+    except (ValueError, InputError) as error:
+        raise InputError(f"{source.name}: {error}") from error

@@ -1,0 +1,103 @@
+"""Running a recipe: train, evaluate, and generate the snippets of the human study."""
+
+import gc
+import hashlib
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from datafiles import InputError
+from datafiles.writing import write_json, write_text
+from modelrunner import evaluation, paper_tables
+from modelrunner.cost import estimate_cost
+from modelrunner.decoding import LocalModel
+from modelrunner.dialogs import read_dialogs
+from modelrunner.generation import Generation, System, generate
+from modelrunner.metrics import Outcome
+from modelrunner.paper_tables import Cell, Results
+from modelrunner.recipe import Recipe
+from modelrunner.settings import Distortion
+from modelrunner.training import train
+
+log = logging.getLogger(__name__)
+
+
+class Replication:
+    """Each step keeps its result in `out`, so running again goes on where it stopped."""
+
+    def __init__(self, recipe: Recipe, data: Path, out: Path) -> None:
+        self.recipe, self.data, self.out = recipe, data, out
+        needed = [*recipe.train, *recipe.valid, *recipe.test, *recipe.audio]
+        if missing := [name for name in needed if not (data / name).exists()]:
+            raise InputError(f"{data} lacks {', '.join(missing)}; run fetch_data or give --data")
+        published = [
+            self._published(name, Distortion("wer-sim", rate, seed=seed))
+            for rate in recipe.rates
+            for name, seed in [(name, 1) for name in recipe.train + recipe.valid]
+            + [(name, seed) for name in recipe.test for seed in range(recipe.seeds)]
+        ]
+        # All or none: errors in training and testing must come from one simulator.
+        self.uses_published = all(path.exists() for path in published)
+
+    @property
+    def snippets_file(self) -> Path:
+        return self.out / "snippets.jsonl"
+
+    def cost(self) -> str:
+        errors = "the published files" if self.uses_published else "Misheard's simulator"
+        return f"{estimate_cost(self.recipe, self.data)}\nSimulated errors come from {errors}."
+
+    def run(self) -> str:
+        """Returns Tables 1 to 6 and the findings, as Markdown."""
+        results: Results = {}
+        for name, distortion in self.recipe.models().items():
+            files, used = self._inputs(self.recipe.train, distortion)
+            valid, _ = self._inputs(self.recipe.valid, distortion)
+            record = train(files, self.out / name, used, self.recipe.training, valid)
+            gc.collect()
+            results |= self._evaluate(name, json.dumps(record))
+        chosen = paper_tables.models_for_human_study(self.recipe, results)
+        tables = paper_tables.render(self.recipe, results, chosen)
+        write_text(self.out / "tables.md", tables)
+        if not self.snippets_file.exists():
+            generate(
+                [self.data / name for name in self.recipe.audio],
+                [System(name, str(self.out / name)) for name in chosen],
+                self.snippets_file,
+                Generation(snippets=self.recipe.snippets),
+            )
+        return tables
+
+    def _evaluate(self, name: str, training_record: str) -> Results:
+        results: Results = {}
+        model = None
+        for cell in paper_tables.cells(self.recipe):
+            if cell.model != name:
+                continue
+            is_audio = cell.file in self.recipe.audio
+            size = self.recipe.audio_examples if is_audio else self.recipe.test_examples
+            for seed in range(self.recipe.seeds if cell.rate else 1):
+                asked = Distortion(cell.setting, cell.rate, self.recipe.pairs, seed)
+                [path], used = self._inputs([cell.file], asked)
+                saved = self._result_file(cell, repr([training_record, path.name, used, size]))
+                if not saved.exists():
+                    log.info("%s: evaluating on %s", name, f"{cell.label}, seed {seed}")
+                    model = model or LocalModel(str(self.out / name))
+                    plan = evaluation.Evaluation(size)
+                    write_json(saved, evaluation.run(model, read_dialogs(path), used, plan))
+                outcomes = [Outcome(*row) for row in json.loads(saved.read_bytes())]
+                results.setdefault(cell, []).append(outcomes)
+        return results
+
+    def _result_file(self, cell: Cell, inputs: str) -> Path:
+        digest = hashlib.sha256(inputs.encode()).hexdigest()[:16]
+        return self.out / "evaluation" / f"{cell.model}-{digest}.json"
+
+    def _inputs(self, names: list[str], distortion: Distortion) -> tuple[list[Path], Distortion]:
+        if distortion.wer is None or not self.uses_published:
+            return [self.data / name for name in names], distortion
+        return [self._published(name, distortion) for name in names], replace(distortion, wer=None)
+
+    def _published(self, name: str, distortion: Distortion) -> Path:
+        return self.data / f"{Path(name).stem}_wer_{distortion.wer}_seed_{distortion.seed}.json"
