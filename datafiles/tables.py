@@ -26,6 +26,11 @@ def column_key(header: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(header).strip().lower())
 
 
+def is_saved_index(header: object) -> bool:
+    """Whether a header is one that pandas, R or a person gives to row numbers."""
+    return bool(re.fullmatch(r"unnamed:_\d+|\.\.\.\d+|index|row|#|no\.", column_key(header)))
+
+
 def read_table(source: Source, required: Sequence[str]) -> pd.DataFrame:
     """Every cell as text, under its header as typed, indexed by spreadsheet row number.
 

@@ -1,0 +1,69 @@
+"""What a document is made of, whatever its format, and how figures are written in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from analysis.results import Estimate
+
+
+@dataclass
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass
+class Paragraph:
+    text: str
+    kind: str = ""  # "warning" or "signature"
+
+
+@dataclass
+class Table:
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+    text_columns: tuple[int, ...] = (0,)  # the others hold numbers
+
+
+@dataclass
+class Figure:
+    caption: str
+    draw: Callable[[], str]  # SVG; only HTML pays for it
+
+
+Block = Heading | Paragraph | Table | Figure
+
+
+def number(value: float | None, style: str = ".2f") -> str:
+    return "n/a" if value is None else format(value, style.replace(".", "z."))
+
+
+def with_interval(estimate: Estimate, style: str = ".2f") -> str:
+    if estimate.value is None:
+        return "undefined"
+    if estimate.low is None:
+        return number(estimate.value, style)
+    low, high = number(estimate.low, style), number(estimate.high, style)
+    return f"{number(estimate.value, style)} [{low}, {high}]"
+
+
+def p_value(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else number(p, ".3f")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def reasons(estimates: dict[str, Estimate]) -> list[str]:
+    """Why figures or intervals are missing: each reason once, with all it applies to."""
+    names: dict[str, list[str]] = {}
+    for name, estimate in estimates.items():
+        if estimate.reason:
+            names.setdefault(estimate.reason, []).append(name)
+    return [
+        f"{'; '.join(each) if len(each) <= 6 else count(len(each), 'figure')}: {reason}."
+        for reason, each in names.items()
+    ]

@@ -1,0 +1,158 @@
+"""Building the report from a ratings table or file."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+import pandas as pd
+
+from analysis import __version__, scores
+from analysis.agreement import agreement, disagreements
+from analysis.annotators import ranking_conflict, summarise_annotators
+from analysis.pairs import annotator_pairs
+from analysis.panel import Panel
+from analysis.ratings import KEY, Scales, read_ratings, scale_of, tidy_ratings
+from analysis.results import Exclusion, Report, Result, Study
+from analysis.scale import Scale
+from datafiles import InputError
+from datafiles.source import File
+
+MAX_RESULTS = 500  # sets times questions
+
+
+def build_report(
+    ratings: pd.DataFrame | File,
+    scale: Scales | None = None,
+    *,
+    baseline: str | None = None,
+    exclude: Mapping[str, str] | None = None,
+    wer: Mapping[str, dict[str, float]] | None = None,
+    study: Study | None = None,
+) -> Report:
+    """`scale` is 1-5 unless given. `exclude` has a reason for each annotator to leave out, and
+    `wer` the word error rate of what the models heard, by set and snippet.
+    """
+    scales = scale or Scale()
+    table = load(ratings, scales)
+    if baseline is not None and baseline not in table["system"].cat.categories:
+        known = ", ".join(table["system"].cat.categories)
+        raise InputError(f'the baseline "{baseline}" is not one of the rated systems: {known}')
+    kept, exclusions = without_excluded(table, exclude or {})
+    results = [
+        _result(set_name, question, panel, baseline, (wer or {}).get(set_name, {}))
+        for (set_name, question), panel in panels(kept, scales).items()
+    ]
+    notes = []
+    if scale is None and len(kept) and not {1, 5} <= set(kept["rating"].unique()):
+        notes.append(
+            f"The scale was taken to be 1-5, but ratings run from {kept['rating'].min()} to "
+            f"{kept['rating'].max()}. If it was another, give it (--scale): bucketed kappa, AC1 "
+            "and the share above the midpoint depend on it."
+        )
+    signature = _signature(kept, results, baseline, len(exclusions))
+    annotators = kept["annotator"].nunique()
+    return Report(signature, study or Study(), baseline, annotators, results, exclusions, notes)
+
+
+def load(ratings: pd.DataFrame | File, scales: Scales) -> pd.DataFrame:
+    if isinstance(ratings, pd.DataFrame):
+        return tidy_ratings(ratings, scales)
+    table = read_ratings(ratings, scales)
+    if table.empty:
+        raise InputError(f"{getattr(ratings, 'name', ratings)}: holds no ratings")
+    return table
+
+
+def panels(table: pd.DataFrame, scales: Scales) -> dict[tuple[str, str], Panel]:
+    groups = table.groupby(["set", "question"], observed=True)
+    if groups.ngroups > MAX_RESULTS:
+        raise InputError(f"more than the limit of {MAX_RESULTS} combinations of set and question")
+    return {key: Panel(rows, scale_of(key[1], scales)) for key, rows in groups}
+
+
+def without_excluded(
+    table: pd.DataFrame, exclude: Mapping[str, str]
+) -> tuple[pd.DataFrame, list[Exclusion]]:
+    if unknown := [name for name in exclude if name not in table["annotator"].cat.categories]:
+        raise InputError(f'there are no ratings by "{unknown[0]}" to exclude')
+    is_out = (table["excluded"] != "") | table["annotator"].isin(list(exclude))
+    exclusions = [
+        Exclusion(name, exclude.get(name) or max(rows["excluded"].unique()), len(rows))
+        for name, rows in table[is_out].groupby("annotator", observed=True)
+    ]
+    return table[~is_out] if exclusions else table, exclusions
+
+
+def _result(
+    set_name: str, question: str, panel: Panel, baseline: str | None, wer: dict[str, float]
+) -> Result:
+    comparisons = scores.comparisons(panel, baseline)
+    annotators, position_effect = summarise_annotators(panel)
+    result = Result(
+        set=set_name,
+        question=question,
+        scale=panel.scale,
+        snippets=len(panel.snippets),
+        ratings=len(panel.rating),
+        agreement=agreement(panel),
+        systems=scores.system_scores(panel),
+        comparisons=comparisons,
+        winner=scores.winner(panel.systems, comparisons),
+        by_wer=scores.by_wer(panel, wer) if wer else None,
+        annotator_pairs=annotator_pairs(panel),
+        disagreements=disagreements(panel),
+        annotators=annotators,
+        position_effect=position_effect,
+        warnings=[],
+    )
+    result.warnings = _warnings(result)
+    return result
+
+
+def _warnings(result: Result) -> list[str]:
+    warnings = []
+    observed, kappa = result.agreement.observed.value, result.agreement.fleiss_kappa.value
+    if observed is not None and kappa is not None and observed >= 0.6 and kappa <= observed / 2.5:
+        warnings.append(
+            f"Annotators agree {observed:.0%} of the time, yet kappa is {kappa:.2f}: ratings crowd "
+            "into few categories, so chance agreement is high. Read Gwet's AC1 beside it."
+        )
+    if conflict := ranking_conflict(result.annotators):
+        warnings.append(conflict)
+    if constant := [name for name, each in result.annotators.items() if each.identical_answers]:
+        names = ", ".join(constant) if len(constant) <= 5 else f"{len(constant)} annotators"
+        warnings.append(f"{names} gave the same answer throughout.")
+    effect = result.position_effect
+    if effect.low is not None and effect.high is not None and effect.low * effect.high > 0:
+        warnings.append(f"Ratings change by {effect.value:+.2f} for each place down the screen.")
+    if unpaired := sum(not comparison.paired for comparison in result.comparisons):
+        warnings.append(
+            f"{unpaired} of {len(result.comparisons)} comparisons are unpaired, because the two "
+            "systems were rated mostly on different snippets."
+        )
+    elif len({result.snippets, *(score.snippets for score in result.systems.values())}) > 1:
+        warnings.append(
+            "Not every system was rated on every snippet. Each difference uses the snippets that "
+            "the two systems share, so it may not equal the difference of their scores."
+        )
+    return warnings
+
+
+def _signature(
+    table: pd.DataFrame, results: list[Result], baseline: str | None, excluded: int
+) -> str:
+    digest = hashlib.sha256(table["rating"].to_numpy("<i8").tobytes())
+    for column in KEY:
+        names = table[column].cat.remove_unused_categories().cat
+        digest.update(json.dumps(names.categories.tolist()).encode())
+        digest.update(names.codes.to_numpy("<i8").tobytes())
+    parts = {
+        "misheard": __version__,
+        "scale": ",".join(dict.fromkeys(str(result.scale) for result in results)) or "none",
+        "ci": "95-snippet",
+        "test": "t-holm",
+        "baseline": baseline or "none",
+        "excluded": excluded,
+        "data": digest.hexdigest()[:12],
+    }
+    return "|".join(f"{name}:{value}" for name, value in parts.items())

@@ -1,0 +1,61 @@
+"""Rating scales."""
+
+import re
+from dataclasses import dataclass
+
+from datafiles import InputError
+
+MAX_POINTS = 101
+AGREEMENT_LABELS = (
+    "Strongly Disagree",
+    "Disagree",
+    "Neither Agree Nor Disagree",
+    "Agree",
+    "Strongly Agree",
+)
+_MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "-")
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: int = 1
+    high: int = 5
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.high - self.low + 1 <= MAX_POINTS:
+            raise InputError(f"a scale runs from low to high and has 2 to {MAX_POINTS} points")
+
+    @classmethod
+    def parse(cls, text: str) -> "Scale":
+        ends = re.fullmatch(r"\s*(-?\d{1,4})\s*(?:-|\u2013|\.\.|to)\s*(-?\d{1,4})\s*", text)
+        if not ends:
+            raise InputError(f'"{text}" is not a scale; write it like 1-5')
+        return cls(int(ends[1]), int(ends[2]))
+
+    def __str__(self) -> str:
+        return f"{self.low}-{self.high}" if self.low >= 0 else f"{self.low} to {self.high}"
+
+    @property
+    def points(self) -> range:
+        return range(self.low, self.high + 1)
+
+    @property
+    def midpoint(self) -> float:
+        return (self.low + self.high) / 2
+
+    def read(self, cell: str) -> int | None:
+        """The point that `4`, `4.0`, `4,0`, `Agree` or `4 - Agree` names; None for no rating."""
+        text = " ".join(cell.replace("\u2212", "-").casefold().split())
+        if number := re.fullmatch(r"([+-]?\d{1,9})(?:[.,]0+)?", text):
+            if int(number[1]) in self.points:
+                return int(number[1])
+            raise InputError(f"the rating {cell} is off the scale {self}")
+        labels = self.labels or (AGREEMENT_LABELS if self.points == range(1, 6) else ())
+        for point, label in zip(self.points, labels, strict=False):
+            name = re.escape(label.casefold())
+            if label and re.fullmatch(rf"({point}\W+)?{name}\)?( \({point}\))?", text):
+                return point
+        if text in _MISSING:
+            return None
+        raise InputError(f'"{cell[:40]}" is not a whole number or a label of the scale {self}')
