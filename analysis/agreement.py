@@ -4,6 +4,8 @@ Each coefficient is written over sums by snippet, so that its value without each
 the jackknife needs, costs one pass. Entry 0 of every array is the value with all snippets.
 """
 
+from typing import Literal
+
 import krippendorff
 import numpy as np
 from scipy import sparse
@@ -120,7 +122,7 @@ def _kappa(overlap: Overlap, why_not: str) -> Estimate:
     return _beyond_chance(overlap, values, why_not)
 
 
-def _alpha(overlap: Overlap, level: str) -> Estimate:
+def _alpha(overlap: Overlap, level: Literal["nominal", "ordinal", "interval"]) -> Estimate:
     values = overlap.alpha(level)
     units, points = overlap.counts.shape
     if np.isfinite(values[0]) and units * points**2 <= LARGEST_FOR_KRIPPENDORFF:

@@ -62,7 +62,8 @@ def ranking_conflict(summaries: dict[str, AnnotatorSummary]) -> str | None:
             strength = min(len(above), len(below)), round(min(above.mean(), below.mean()), 9)
             sentence = (
                 f"Annotators' rankings conflict: {len(above)} of them put {a} above {b} (by "
-                f"{above.mean():.2f} points), and {len(below)} put it below (by {below.mean():.2f})."
+                f"{above.mean():.2f} points), and {len(below)} put it below "
+                f"(by {below.mean():.2f})."
             )
             conflicts.append((strength, sentence))
     return max(conflicts)[1] if conflicts else None

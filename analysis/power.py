@@ -70,7 +70,8 @@ class Plan:
             f"(5% level, corrected for {goal.comparisons} comparisons), and bucketed kappa's 95% "
             f"interval is at most about {goal.kappa_width} wide.\n"
             f"Standard deviations used: {variation.response:.2f} between responses, "
-            f"{variation.rater:.2f} between raters, {variation.kappa:.2f} for kappa on one response."
+            f"{variation.rater:.2f} between raters, "
+            f"{variation.kappa:.2f} for kappa on one response."
         )
 
 

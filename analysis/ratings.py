@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.scale import Scale
+from analysis.scale import MAX_SYSTEMS, Scale
 from datafiles import InputError, RowErrors
 from datafiles.source import File, Source, name_field
 from datafiles.tables import column_key, is_saved_index, map_distinct, read_table
@@ -18,7 +18,6 @@ COLUMNS = [
     *("position", "seconds", "time", "excluded"),
 ]
 DEFAULTS = {"set": "all", "question": "rating"}
-MAX_SYSTEMS = 200
 
 Scales = Scale | Mapping[str, Scale]  # one for all questions, or one for each
 
@@ -173,7 +172,8 @@ def _without_duplicates(table: pd.DataFrame, name: str) -> pd.DataFrame:
         raise RowErrors(
             [
                 f"{name}, row {row.Index}: {row.annotator} rated {row.system} on snippet "
-                f"{row.snippet} as {row.rating}, but as {ratings[at - 1]} in row {table.index[at - 1]}"
+                f"{row.snippet} as {row.rating}, "
+                f"but as {ratings[at - 1]} in row {table.index[at - 1]}"
                 for at, row in zip(conflicts, table.iloc[conflicts].itertuples(), strict=True)
             ]
         )

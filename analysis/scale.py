@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datafiles import InputError
 
 MAX_POINTS = 101
+MAX_SYSTEMS = 200
 AGREEMENT_LABELS = (
     "Strongly Disagree",
     "Disagree",

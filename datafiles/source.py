@@ -31,6 +31,12 @@ class Source:
         check_size(str(file), len(data))
         return cls(str(file), data)
 
+    def text(self) -> str:
+        """By its byte order mark, or else as UTF-8, or else as Excel on Windows saves it."""
+        from bs4.dammit import UnicodeDammit  # slow to import, and JSON does not need it
+
+        return UnicodeDammit(self.data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
     @property
     def stem(self) -> str:
         return clean_text(Path(self.name).stem)

@@ -9,11 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
-from bs4.dammit import UnicodeDammit
 
 from datafiles import InputError
 from datafiles.source import MAX_FILE_BYTES, Source, clean_text
-from datafiles.writing import unguard_cell
+from datafiles.writing import guard_cell, unguard_cell
 
 MAX_COLUMNS = 1_000
 MAX_CELLS = 100_000_000
@@ -39,7 +38,7 @@ def read_table(source: Source, required: Sequence[str]) -> pd.DataFrame:
     if source.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name}: an old or locked Excel file; save it as .xlsx or CSV")
     is_excel = source.data.startswith(b"PK\x03\x04")
-    text = _excel_as_csv(source, required) if is_excel else _decode(source)
+    text = _excel_as_csv(source, required) if is_excel else source.text()
     separator, header_row, width = _find_header(source.name, text, required)
     cells = _parse(source.name, text, separator, header_row, width)
     return _under_header(source.name, cells.apply(map_distinct, args=(_clean_cell,)))
@@ -50,10 +49,6 @@ def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series
     codes, values = pd.factorize(column, use_na_sentinel=False)
     new_codes, new_values = pd.factorize(pd.Series([function(v) for v in values], dtype=object))
     return pd.Series(pd.Categorical.from_codes(new_codes[codes], new_values), index=column.index)
-
-
-def _decode(source: Source) -> str:
-    return UnicodeDammit(source.data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def _clean_cell(cell: object) -> str:
@@ -153,3 +148,12 @@ def _has_header(text: str, required: Sequence[str]) -> bool:
     except InputError:
         return False
     return True
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which no text runs as a formula. `read_table` gives the same text back."""
+    guarded = {
+        name: map_distinct(column, lambda cell: guard_cell("" if pd.isna(cell) else str(cell)))
+        for name, column in table.select_dtypes(exclude="number").items()
+    }
+    return table.assign(**guarded).to_csv(index=False, lineterminator="\r\n")

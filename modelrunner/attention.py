@@ -5,6 +5,7 @@ products do no wasted work. Only attention needs to know which token belongs to 
 Tensors here are [heads, tokens, head size].
 """
 
+from functools import partial
 from typing import Protocol
 
 import torch
@@ -39,7 +40,8 @@ class SharedHistory:
         self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None, dropout: float
     ) -> Tensor:
         examples = zip(*(x[None].split(self.sizes, 2) for x in (q, k, v)), self.masks, strict=True)
-        attended = [scaled_dot_product_attention(*x, dropout, scale=scale) for x in examples]
+        attend = partial(scaled_dot_product_attention, dropout_p=dropout, scale=scale)
+        attended = [attend(*example) for example in examples]
         return torch.cat([example[0].transpose(0, 1) for example in attended])
 
 

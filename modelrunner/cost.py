@@ -25,14 +25,18 @@ def estimate_cost(recipe: Recipe, data: Path) -> str:
     sizes = {name: len(file.messages) - len(file.dialogs) for name, file in files.items()}
     first = files[recipe.train[0]]
     turn = TOKENS_PER_WORD * statistics.fmean(len(m.text.split()) for m in first.messages)
-    history_turns = settings.history_turns or len(first.messages) / len(first.dialogs) / 2
-    history = min(turn * history_turns, settings.history_tokens)
-    config = load_pretrained(AutoConfig, settings.base, Runtime())
+    config = load_pretrained(AutoConfig, (recipe.warm_start or settings).base, Runtime())
     body, head = 12 * config.n_layer * config.n_embd**2, config.vocab_size * config.n_embd
 
     available = sum(sizes[name] for name in recipe.train)
-    trained = models * settings.epochs * min(settings.examples or available, available)
-    training = 6 * trained * (body * (history + turn * settings.candidates) + head * turn)
+    runs = [settings] * models + ([recipe.warm_start] if recipe.warm_start else [])
+    trained, training = 0, 0.0
+    for run in runs:
+        examples = run.epochs * min(run.examples or available, available)
+        history_turns = run.history_turns or len(first.messages) / len(first.dialogs) / 2
+        history = min(turn * history_turns, run.history_tokens)
+        trained += examples
+        training += 6 * examples * (body * (history + turn * run.candidates) + head * turn)
     evaluated = 0
     for cell in paper_tables.cells(recipe):
         limit = recipe.audio_examples if cell.file in recipe.audio else recipe.test_examples
@@ -43,10 +47,11 @@ def estimate_cost(recipe: Recipe, data: Path) -> str:
     device = choose_device("auto")
     seconds = training / _speed(device, mixed_precision(settings.precision))
     seconds += evaluating / _speed(device, "fp32") * SHARE_OF_PEAK  # inference wastes less
-    gigabytes = (models + 3) * (body + head) * 4 / 1e9  # resuming keeps three more copies
+    gigabytes = (len(runs) + 3) * (body + head) * 4 / 1e9  # resuming keeps three more copies
     return (
         f"This recipe trains {models} models on {trained:,} examples in all, and evaluates "
-        f"{evaluated:,}.\nFrom the start it takes roughly {seconds / SHARE_OF_PEAK / 3600:.1f} hours "
+        f"{evaluated:,}.\nFrom the start it takes roughly "
+        f"{seconds / SHARE_OF_PEAK / 3600:.1f} hours "
         f"on this {device.type.upper()}, and {gigabytes:.1f} GB of disk."
     )
 

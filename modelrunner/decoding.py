@@ -1,9 +1,9 @@
 """Generating responses from a local model."""
 
 import math
-import os
 import random
 from collections.abc import Sequence
+from os.path import commonpath
 from typing import Any
 
 import torch
@@ -94,7 +94,9 @@ class LocalModel:
             eos_token_id=sorted(self.format.end_tokens) or None,
             pad_token_id=0,
         )
-        self.model.generate(ids.clamp(0), attention_mask=ids.ge(0).long(), logits_processor=[choose])
+        self.model.generate(
+            ids.clamp(0), attention_mask=ids.ge(0).long(), logits_processor=[choose]
+        )
 
 
 class CachedSteps:
@@ -107,7 +109,7 @@ class CachedSteps:
         self.reply_type = types[0][-1] if types else None
         self.cache = KeyValueCache(len(ids), max(map(len, ids)) + steps, model.device)
         # A chat template's opening is the same in every row, so it is computed once.
-        shared = 0 if types else len(os.path.commonprefix([row[:-1] for row in ids]))
+        shared = 0 if types else len(commonpath([row[:-1] for row in ids]))
         if shared:
             self._feed([ids[0][:shared]], [])
             self.cache.share_first_row()

@@ -13,7 +13,7 @@ from typing import Any
 from datafiles import InputError
 from datafiles.source import File, name_field
 from datafiles.writing import json_lines, write_json, write_text
-from modelrunner.dialogs import read_dialog_files
+from modelrunner.dialogs import DialogFile, read_dialog_files
 from modelrunner.examples import Example, draw, make_examples
 from modelrunner.replies import Reply, Request
 from modelrunner.settings import Distortion, Runtime, Sampling, require
@@ -63,7 +63,9 @@ def generate(
     unfinished.mkdir(parents=True, exist_ok=True)
     responses, described = {}, {}
     for system in systems:
-        result = _run(system, revisions.get(system.source or ""), examples, plan, runtime, unfinished)
+        result = _run(
+            system, revisions.get(system.source or ""), examples, plan, runtime, unfinished
+        )
         replies = [Reply(*reply) for reply in result.pop("replies")]
         responses[system.name] = [
             whole_sentences(reply.text) if reply.was_cut and plan.whole_sentences else reply.text
@@ -85,14 +87,18 @@ def generate(
     return snippets
 
 
+def candidates(file: DialogFile, plan: Generation) -> list[Example]:
+    examples = make_examples(file, plan.distortion, plan.history_turns)
+    if plan.target_role:
+        examples = [e for e in examples if e.turns[e.index].role == plan.target_role.lower()]
+    # Dialogs often open alike, and the same snippet must not be rated as two.
+    return list({tuple(example.history()): example for example in examples}.values())
+
+
 def _draw_snippets(files: Sequence[File], plan: Generation) -> list[tuple[str, Example]]:
     drawn = []
     for file in read_dialog_files(files):
-        examples = make_examples(file, plan.distortion, plan.history_turns)
-        if plan.target_role:
-            examples = [e for e in examples if e.turns[e.index].role == plan.target_role.lower()]
-        # Dialogs often open alike, and the same snippet must not be rated as two.
-        distinct = list({tuple(example.history()): example for example in examples}.values())
+        distinct = candidates(file, plan)
         if len(distinct) < plan.snippets:
             raise InputError(
                 f"{file.path}: has {len(distinct)} distinct turns to answer, fewer than the "

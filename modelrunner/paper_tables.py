@@ -110,7 +110,9 @@ def _findings(recipe: Recipe, results: Results) -> Iterator[list[object]]:
         yield [hurts, f"{model[4:]} against GOLD", *compare(test, clean, condition, +1)]
     yield [hurts, "REAL against GOLD", *compare(recipe.audio, clean, real, +1)]
     if (low := min(recipe.rates)) < (high := max(recipe.rates)):
-        change = compare(test, distorted[simulated_model(low)], distorted[simulated_model(high)], +1)
+        change = compare(
+            test, distorted[simulated_model(low)], distorted[simulated_model(high)], +1
+        )
         yield ["More errors hurt more", f"WER {high} against {low}", *change]
     for model, condition in distorted.items():
         change = compare(test, condition, condition._replace(model=model), -1)

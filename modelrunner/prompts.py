@@ -122,7 +122,9 @@ class TranscriptFormat(Format):
         self.end_tokens |= {token for token, piece in enumerate(pieces) if "\n" in piece}
 
     def prompt(self, history: list[Turn], system_prompt: str, limit: int) -> Prompt:
-        lines = [f"{'A' if t.speaker == 'user' else 'B'}: {' '.join(t.text.split())}" for t in history]
+        lines = [
+            f"{'A' if t.speaker == 'user' else 'B'}: {' '.join(t.text.split())}" for t in history
+        ]
         bos = [] if self.tokenizer.bos_token_id is None else [self.tokenizer.bos_token_id]
         ids = self.encode(self.defuse("\n".join([*lines, "B:"])))
         return Prompt(bos + ids[-(limit - len(bos)) :])

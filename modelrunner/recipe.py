@@ -27,6 +27,7 @@ class Recipe:
     audio_examples: int = 0
     snippets: int = 100
     training: Training = Training()
+    warm_start: Training | None = None  # one run in GOLD, from which every model goes on
 
     def __post_init__(self) -> None:
         require(all([self.train, self.test, self.audio, self.rates]), "a list is empty")

@@ -51,10 +51,15 @@ class Replication:
     def run(self) -> str:
         """Returns Tables 1 to 6 and the findings, as Markdown."""
         results: Results = {}
+        settings = self.recipe.training
+        if self.recipe.warm_start:
+            files, start = self._inputs(self.recipe.train, Distortion())[0], self.out / "warm-start"
+            train(files, start, Distortion(), self.recipe.warm_start)
+            settings = replace(settings, base=str(start.resolve()))
         for name, distortion in self.recipe.models().items():
             files, used = self._inputs(self.recipe.train, distortion)
             valid, _ = self._inputs(self.recipe.valid, distortion)
-            record = train(files, self.out / name, used, self.recipe.training, valid)
+            record = train(files, self.out / name, used, settings, valid)
             gc.collect()
             results |= self._evaluate(name, json.dumps(record))
         chosen = paper_tables.models_for_human_study(self.recipe, results)

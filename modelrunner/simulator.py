@@ -96,7 +96,7 @@ class Simulator:
             places.append(np.flatnonzero(rates))
             lengths.append(np.full(len(places[-1]), length, np.int8))
             speeds.append(rates[places[-1]])
-        place, size, speed = map(np.concatenate, (places, lengths, speeds))
+        place, size, speed = np.concatenate(places), np.concatenate(lengths), np.concatenate(speeds)
         generator = np.random.default_rng(random.Random(seed).getrandbits(64))
         order = np.argsort(generator.exponential(size=len(speed)) / speed)
         for chunk in np.array_split(order, len(order) // 100_000 + 1):

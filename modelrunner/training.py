@@ -172,7 +172,9 @@ class _Trainer:
         for number in mine:
             batch = examples[number * settings.batch_size : (number + 1) * settings.batch_size]
             # Dropout is seeded by the batch, so that neither resuming nor more devices changes it.
-            torch.manual_seed(random.Random(f"{settings.seed}:{self.done}:{number}").getrandbits(63))
+            torch.manual_seed(
+                random.Random(f"{settings.seed}:{self.done}:{number}").getrandbits(63)
+            )
             is_last = number == mine[-1]
             with contextlib.nullcontext() if is_last else accelerator.no_sync(self.scorer):
                 lm, choice = self.scorer([self._instance(e, epoch) for e in batch]).losses()
@@ -194,7 +196,9 @@ class _Trainer:
 
     def _validate(self, held_out: _Split, epoch: int) -> None:
         with self.accelerator.autocast():
-            outcomes = score(self.model.eval(), self.layout, held_out.examples, held_out.distractors)
+            outcomes = score(
+                self.model.eval(), self.layout, held_out.examples, held_out.distractors
+            )
         figures = summarise(outcomes)
         perplexity, recall = figures["perplexity"], figures["r5_at_1"]
         self.epochs.append({"epoch": epoch + 1, "perplexity": perplexity, "r5_at_1": recall})
@@ -236,4 +240,6 @@ def _finished_record(out: Path, run: dict[str, Any]) -> dict[str, Any] | None:
 
 def _check_same_run(out: Path, earlier: dict[str, Any], run: dict[str, Any]) -> None:
     if changed := [part for part in run if earlier.get(part) != run[part]]:
-        raise InputError(f"{out} holds a run with other {' and '.join(changed)}; use another folder")
+        raise InputError(
+            f"{out} holds a run with other {' and '.join(changed)}; use another folder"
+        )

@@ -17,7 +17,7 @@ from analysis.render.blocks import (
     reasons,
     with_interval,
 )
-from analysis.results import AnnotatorSummary, ByWer, Report, Result
+from analysis.results import AnnotatorSummary, ByWer, Estimate, Report, Result
 
 ROWS_SHOWN = 40  # of annotators and their pairs; report.json has them all
 CONFUSIONS_SHOWN = 3
@@ -85,7 +85,7 @@ def _table_7(question: str, results: list[Result]) -> Table:
 
 def _agreement(question: str, results: list[Result]) -> Table:
     rows = [["Responses with two or more ratings", *(f"{r.agreement.units:,}" for r in results)]]
-    estimates = {}
+    estimates: dict[str, Estimate] = {}
     for key, label in COEFFICIENTS.items():
         rows.append([label, *(with_interval(getattr(r.agreement, key), ".3f") for r in results)])
         estimates |= {f"{label} on {r.set}": getattr(r.agreement, key) for r in results}
@@ -178,7 +178,16 @@ def _annotators(result: Result) -> Table:
         ]
         for name, each in result.annotators.items()
     ]
-    header = ["Annotator", "Snippets", "Mean", "Leniency", "Agrees", "Seconds", "Position", "Ranking"]
+    header = [
+        "Annotator",
+        "Snippets",
+        "Mean",
+        "Leniency",
+        "Agrees",
+        "Seconds",
+        "Position",
+        "Ranking",
+    ]
     table = _shortened("Annotators", header, rows, (0, 7))
     effect = result.position_effect
     table.notes.append(
@@ -217,4 +226,6 @@ def _shortened(
     caption: str, header: list[str], rows: list[list[str]], text_columns: tuple[int, ...]
 ) -> Table:
     note = f"The first {ROWS_SHOWN} of {len(rows):,}. The JSON report has them all."
-    return Table(caption, header, rows[:ROWS_SHOWN], [note] * (len(rows) > ROWS_SHOWN), text_columns)
+    return Table(
+        caption, header, rows[:ROWS_SHOWN], [note] * (len(rows) > ROWS_SHOWN), text_columns
+    )

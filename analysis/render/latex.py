@@ -26,10 +26,16 @@ _SYMBOLS = {character: f"\\{character}" for character in "&%$#_{}"} | {
     **{mark: mark for mark in "ßæÆøØłŁœŒ\u2013\u2014\u2018\u2019\u201c\u201d\u2026"},
 }
 _ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
 )
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa mu pi rho sigma tau phi chi omega"
-_SYMBOLS |= {unicodedata.lookup(f"greek small letter {name}"): f"$\\{name}$" for name in _GREEK.split()}
+_SYMBOLS |= {
+    unicodedata.lookup(f"greek small letter {name}"): f"$\\{name}$" for name in _GREEK.split()
+}
 _SYMBOLS["\u03bb"] = r"$\lambda$"
 
 
@@ -63,7 +69,7 @@ def _character(character: str) -> str:
         return " "
     if " " < character <= "~":
         return character
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return f"{{[U+{ord(character):04X}]}}"

@@ -118,13 +118,17 @@ def _on_exclusions(report: Report) -> str:
 
 
 def _on_scale(scale: Scale) -> str:
-    low, high = (f" ({scale.labels[i]})" if scale.labels and scale.labels[i] else "" for i in (0, -1))
+    low, high = (
+        f" ({scale.labels[i]})" if scale.labels and scale.labels[i] else "" for i in (0, -1)
+    )
     return f"from {scale.low}{low} to {scale.high}{high}"
 
 
 def _on_generation(record: dict[str, Any]) -> str:
     try:
-        turns, sampling, distortion = (record[k] for k in ("history_turns", "sampling", "distortion"))
+        turns, sampling, distortion = (
+            record[k] for k in ("history_turns", "sampling", "distortion")
+        )
         fed = {0: "the whole history", 1: "the last turn"}.get(turns, f"the last {turns} turns")
         rate = f" (WER {distortion['wer']})" if distortion["wer"] is not None else ""
         controls = [name for name, s in record["systems"].items() if s.get("fed") == "written"]
@@ -144,4 +148,6 @@ def _on_generation(record: dict[str, Any]) -> str:
 def _in_words(estimate: Estimate) -> str:
     if estimate.low is None:
         return number(estimate.value)
-    return f"{number(estimate.value)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
+    return (
+        f"{number(estimate.value)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
+    )

@@ -1,0 +1,1 @@
+"""The Django project and app: importing, assigning, rating, administering and exporting."""

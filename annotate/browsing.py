@@ -1,0 +1,113 @@
+"""The admin's view of snippets: what was written, what was heard, and how it was rated."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db import connection
+from django.db.models import F
+from rapidfuzz.distance import Levenshtein
+
+from annotate.models import Question, Rating, Response, Snippet, SnippetSet
+from annotate.snippet_files import written_and_heard
+from modelrunner.wer import words
+
+SORTS = {"number": "Number", "wer": "WER", "disagreement": "Disagreement", "gap": "Score gap"}
+
+# The ORM cannot aggregate an aggregate: here by response, and then by snippet.
+_BY_RATINGS = """
+    SELECT snippet.id
+    FROM annotate_snippet snippet LEFT JOIN (
+        SELECT snippet_id, AVG(spread) AS disagreement, MAX(mean) - MIN(mean) AS gap
+        FROM (
+            SELECT response_id, AVG(value) AS mean,
+                   CASE WHEN COUNT(*) > 1 THEN MAX(value) - MIN(value) END AS spread
+            FROM annotate_rating
+            WHERE question_id = %s AND import_number <= %s AND assignment_id NOT IN (
+                SELECT id FROM annotate_assignment WHERE annotator_id IN (
+                    SELECT id FROM annotate_annotator WHERE excluded_because <> ''))
+            GROUP BY response_id
+        ) unit JOIN annotate_response response ON response.id = response_id
+        WHERE system_id IS NOT NULL
+        GROUP BY snippet_id
+    ) rated ON rated.snippet_id = snippet.id
+    WHERE set_id = %s AND number <= %s
+    ORDER BY COALESCE({column}, -1) DESC, number
+    LIMIT %s OFFSET %s
+"""
+
+Marked = list[tuple[str, bool]]  # runs of words, and whether each differs
+
+
+@dataclass
+class RatedResponse:
+    system: str
+    text: str
+    ratings: list[tuple[str, int]] = field(default_factory=list)  # with who gave each
+
+    @property
+    def mean(self) -> float | None:
+        return statistics.fmean(value for _, value in self.ratings) if self.ratings else None
+
+
+@dataclass
+class Entry:
+    snippet: Snippet
+    responses: list[RatedResponse]
+
+    @property
+    def heard(self) -> list[tuple[Marked, Marked]]:
+        written, heard = written_and_heard(self.snippet.history, self.snippet.model_input)
+        return [mark_differences(*pair) for pair in zip(written, heard, strict=False)]
+
+    @property
+    def disagreement(self) -> float | None:
+        """The mean range of a response's ratings."""
+        values = [[value for _, value in each.ratings] for each in self.responses]
+        spreads = [max(each) - min(each) for each in values if len(each) > 1]
+        return statistics.fmean(spreads) if spreads else None
+
+    @property
+    def gap(self) -> float | None:
+        """Between the best and the worst response."""
+        means = [each.mean for each in self.responses if each.mean is not None]
+        return max(means) - min(means) if means else None
+
+
+def browse(snippet_set: SnippetSet, question: Question, sort: str, part: slice) -> list[Entry]:
+    study = snippet_set.study
+    if sort in ("disagreement", "gap"):
+        values = [question.pk, study.last_import, snippet_set.pk, snippet_set.size]
+        with connection.cursor() as cursor:
+            limits = [part.stop - part.start, part.start]
+            cursor.execute(_BY_RATINGS.format(column=sort), values + limits)
+            ids = [row[0] for row in cursor.fetchall()]
+    else:
+        order = [F("wer").desc(nulls_last=True)] * (sort == "wer") + [F("number").asc()]
+        visible = snippet_set.snippets.filter(number__lte=snippet_set.size)
+        ids = list(visible.order_by(*order).values_list("pk", flat=True)[part])
+    responses: dict[int, dict[int, RatedResponse]] = defaultdict(dict)
+    rows = Response.objects.filter(snippet__in=ids, system__isnull=False).order_by("system")
+    for snippet, pk, system, text in rows.values_list("snippet", "pk", "system__name", "text"):
+        responses[snippet][pk] = RatedResponse(system, text)
+    ratings = Rating.objects.filter(
+        response__in=rows.values("pk"),
+        question=question,
+        import_number__lte=study.last_import,
+        assignment__annotator__excluded_because="",
+    ).values_list("response__snippet", "response", "assignment__annotator__name", "value")
+    for snippet, response, annotator, value in sorted(ratings):
+        responses[snippet][response].ratings.append((annotator, value))
+    snippets = Snippet.objects.in_bulk(ids)
+    return [Entry(snippets[pk], list(responses[pk].values())) for pk in ids]
+
+
+def mark_differences(written: str, heard: str) -> tuple[Marked, Marked]:
+    """Case and punctuation are no difference, as in the word error rate."""
+    left, right = written.split(), heard.split()
+    keys = [[" ".join(words(token)) for token in side] for side in (left, right)]
+    steps = Levenshtein.opcodes(keys[0], keys[1]).as_list()
+    return (
+        [(" ".join(left[a:b]), tag != "equal") for tag, a, b, _, _ in steps if b > a],
+        [(" ".join(right[a:b]), tag != "equal") for tag, _, _, a, b in steps if b > a],
+    )

@@ -1,0 +1,65 @@
+"""The `misheard` command."""
+
+import os
+import sys
+from pathlib import Path
+
+from analysis import __version__
+from datafiles import InputError
+
+COMMANDS = {
+    "Start": {
+        "quickstart": "generate a small study with real models, assign it and serve it",
+        "fetch_data": "download Topical-Chat",
+    },
+    "Models": {
+        "generate": "make snippets: each model's response to what was heard",
+        "wer": "measure the word error rate of transcripts",
+        "distort": "add simulated recognition errors to dialogs",
+        "transcribe": "add transcripts of recordings to dialogs",
+        "train": "fine-tune TransferTransfo",
+        "evaluate": "measure a checkpoint's perplexity, R5@1 and F1",
+        "replicate": "run the paper's experiments from a recipe",
+    },
+    "Studies": {
+        "import_snippets": "add snippets to a study, creating it if it is new",
+        "assign": "give annotators ranges of snippets, and print their links",
+        "recruit": "open a study to a crowd, and print its public link",
+        "serve": "run the rating server",
+        "admin": "create an admin account, or give one a new password",
+    },
+    "Results": {
+        "report": "report on a study or a ratings file",
+        "export_results": "write a study's ratings, snippets, settings and report",
+        "import_ratings": "add ratings that were made elsewhere",
+        "import_study": "rebuild a study from its export",
+        "exclude": "leave an annotator out of the results, or take them back",
+        "power": "work out how many snippets and how much overlap a study needs",
+        "backup": "copy all studies and accounts to one file",
+        "restore": "load a backup",
+    },
+}
+SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        print(__version__)
+    elif arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(_overview(Path(sys.argv[0]).name))
+    else:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "annotate.settings"
+        from django.core.management import execute_from_command_line
+
+        try:
+            execute_from_command_line()
+        except InputError as error:  # from the settings; commands report their own
+            sys.exit(f"Error: {error}")
+
+
+def _overview(program: str) -> str:
+    lines = [f"usage: {program} COMMAND [--help] ..."]
+    for title, group in COMMANDS.items():
+        lines += ["", title, *(f"  {name:<17}{summary}" for name, summary in group.items())]
+    return "\n".join(lines)

@@ -1,0 +1,179 @@
+"""Recruiting through one public link."""
+
+import heapq
+import math
+import random
+import secrets
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Count
+from django.utils import timezone
+
+from annotate import attention
+from annotate.assigning import add_pages
+from annotate.database import writing
+from annotate.models import Annotator, Assignment, Recruitment, Study
+from datafiles import InputError
+
+
+class Full(Exception):
+    """There is no work to hand out, for now or for good."""
+
+
+class AlreadyStarted(Exception):
+    """This platform id has been used, and the browser has no session to show for it."""
+
+
+@dataclass
+class Forecast:
+    ratings_missing: int  # counted in snippets, and not counting batches in progress
+    people: int
+    cap: int
+    minutes: int | None
+
+    def __str__(self) -> str:
+        each = (
+            f"A batch takes about {self.minutes} min, going by the ratings so far."
+            if self.minutes
+            else "Rate a few snippets as a pilot to learn how long a batch takes."
+        )
+        return (
+            f"{self.people} more participants are needed, if none drops out; "
+            f"at most {self.cap} may start. {each}"
+        )
+
+
+def recruit(study: Study, **terms: Any) -> Recruitment:
+    """Open the study to a crowd, or change the terms given. The link stays the same."""
+    with writing():
+        stored = Recruitment.objects.select_for_update().filter(study=study).first()
+        recruitment = stored or Recruitment(study=study)
+        changed = {name for name, value in terms.items() if getattr(recruitment, name) != value}
+        if changed & {*Recruitment.EXCLUSION_RULE} and has_started(study):
+            raise InputError("the exclusion rule cannot change once a participant has started")
+        for name, value in terms.items():
+            setattr(recruitment, name, value)
+        try:
+            recruitment.full_clean()
+        except ValidationError as error:
+            name, messages = next(iter(error.message_dict.items()))
+            raise InputError(f"{name.replace('_', ' ')}: {messages[0]}") from error
+        if recruitment.checks > recruitment.batch * attention.MOST_ON_A_PAGE:
+            raise InputError(f"at most {attention.MOST_ON_A_PAGE} checks fit with each snippet")
+        if 0 < recruitment.checks <= recruitment.allowed_failures:
+            raise InputError("nobody could fail: have more checks than allowed failures")
+        if recruitment.checks and not attention.can_make_checks(study):
+            raise InputError("automatic checks need two or more dialogs; write checks instead")
+        recruitment.save()
+    return recruitment
+
+
+def has_started(study: Study) -> bool:
+    return study.annotators.filter(is_participant=True).exists()
+
+
+def forecast(recruitment: Recruitment) -> Forecast:
+    study = recruitment.study
+    needs = list(_needs(recruitment).values())
+    timed = Assignment.objects.of(study).counting().filter(seconds__gt=0).order_by("-pk")
+    seconds = [each for each in timed.values_list("seconds", flat=True)[:1000] if each]
+    batch = min(recruitment.batch, sum(each.size for each in study.snippet_sets()))
+    return Forecast(
+        ratings_missing=sum(needs),
+        people=max([math.ceil(sum(needs) / recruitment.batch), *needs]),
+        cap=_cap(recruitment),
+        minutes=math.ceil(statistics.median(seconds) * batch / 60) if seconds else None,
+    )
+
+
+def has_room(recruitment: Recruitment) -> bool:
+    return _admits(recruitment) and bool(_needs(recruitment))
+
+
+def join(recruitment: Recruitment, platform_id: str, token: str) -> Annotator:
+    """A new participant with a batch. The same `token` again, as from a double click, resumes."""
+    with writing():
+        recruitment = _locked(recruitment)
+        participants = recruitment.study.annotators
+        if again := participants.filter(token=token).first():
+            return again
+        if platform_id and participants.filter(platform_id=platform_id).exists():
+            raise AlreadyStarted
+        if not _admits(recruitment):
+            raise Full
+        participant = participants.create(
+            name=f"p-{secrets.token_hex(5)}",
+            token=token,
+            is_participant=True,
+            platform_id=platform_id,
+        )
+        _hand_out(recruitment, participant)
+    return participant
+
+
+def may_take_another(recruitment: Recruitment, participant: Annotator) -> bool:
+    pages = participant.assignments
+    return (
+        recruitment.is_open
+        and participant.is_participant
+        and not participant.excluded_because
+        and pages.values("expires_at").distinct().count() < recruitment.batches_per_person
+        and not pages.filter(saved_at=None).exists()
+    )
+
+
+def take_another(recruitment: Recruitment, participant: Annotator) -> None:
+    with writing():
+        recruitment = _locked(recruitment)
+        if may_take_another(recruitment, participant):
+            _hand_out(recruitment, participant)
+
+
+def has_failed(recruitment: Recruitment, participant: Annotator) -> bool:
+    failures = attention.failed_checks(participant)
+    return bool(participant.excluded_because) and failures > recruitment.allowed_failures
+
+
+def _locked(recruitment: Recruitment) -> Recruitment:
+    """Batches are handed out one at a time, however many people arrive at once."""
+    return Recruitment.objects.select_for_update().get(pk=recruitment.pk)
+
+
+def _admits(recruitment: Recruitment) -> bool:
+    started = recruitment.study.annotators.filter(is_participant=True).count()
+    return recruitment.is_open and recruitment.study.is_open and started < _cap(recruitment)
+
+
+def _cap(recruitment: Recruitment) -> int:
+    snippets = sum(each.size for each in recruitment.study.snippet_sets())
+    needed = recruitment.ratings_per_snippet * math.ceil(snippets / recruitment.batch)
+    return recruitment.max_participants or max(2 * needed, needed + 10)
+
+
+def _needs(recruitment: Recruitment) -> dict[int, int]:
+    """How many more ratings each snippet needs, beyond those given or under way."""
+    study, wanted = recruitment.study, recruitment.ratings_per_snippet
+    pages = Assignment.objects.of(study).counting()
+    have = Counter(dict(pages.values_list("snippet").annotate(Count("pk"))))
+    snippets = study.snippets().values_list("pk", flat=True)
+    return {snippet: wanted - have[snippet] for snippet in snippets if have[snippet] < wanted}
+
+
+def _hand_out(recruitment: Recruitment, participant: Annotator) -> None:
+    had = set(participant.assignments.values_list("snippet", flat=True))
+    needs = _needs(recruitment)
+    batch = heapq.nlargest(
+        recruitment.batch, needs.keys() - had, key=lambda snippet: needs[snippet] + random.random()
+    )
+    if not batch:
+        raise Full
+    add_pages(participant, batch, {})
+    pages = participant.assignments.filter(snippet__in=batch)
+    pages.update(expires_at=timezone.now() + timedelta(minutes=recruitment.expiry_minutes))
+    if recruitment.checks:
+        attention.add_checks(recruitment, list(pages.select_related("snippet__set")))

@@ -1,0 +1,72 @@
+"""Short transactions: on SQLite, one long read or write makes every annotator wait."""
+
+import fcntl
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import connection, connections, transaction
+from django.db.models import DateTimeField, JSONField, Model, QuerySet
+
+ROWS_AT_ONCE = 5_000
+T = TypeVar("T")
+
+
+@contextmanager
+def file_lock(name: str) -> Iterator[None]:
+    with open(settings.HOME / f"{name}.lock", "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction. SQLite makes writers poll for their turn; a file lock wakes them at once."""
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with file_lock("write") if queues else nullcontext(), transaction.atomic():
+        yield
+
+
+def chunks(items: Iterable[T], size: int = ROWS_AT_ONCE) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(itertools.islice(remaining, size)):
+        yield chunk
+
+
+def read_rows(rows: QuerySet, *fields: str) -> Iterator[tuple[Any, ...]]:
+    """(id, *fields) of every row, in many short reads."""
+    ordered, last = rows.order_by("pk").values_list("pk", *fields), 0
+    while chunk := list(ordered.filter(pk__gt=last)[:ROWS_AT_ONCE]):
+        yield from chunk
+        last = chunk[-1][0]
+
+
+def insert_rows(
+    model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]], using: str = "default"
+) -> None:
+    """Several times as fast as bulk_create. Fields that are not named get their defaults."""
+    database = connections[using]
+    every: dict[str, Any] = {field.name: field for field in model._meta.concrete_fields}
+    fields = [every.pop(name) for name in names]
+    unnamed = [field for field in every.values() if not field.primary_key]
+    defaults = [field.get_db_prep_save(field.get_default(), database) for field in unnamed]
+    adapted = [i for i, field in enumerate(fields) if isinstance(field, JSONField | DateTimeField)]
+    values = [[*row, *defaults] for row in rows]
+    for row, index in itertools.product(values, adapted):
+        row[index] = fields[index].get_db_prep_save(row[index], database)
+    quote = database.ops.quote_name
+    columns = [quote(field.column) for field in fields + unnamed]
+    with database.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
+            f"VALUES ({', '.join(['%s'] * len(columns))})",
+            values,
+        )
+
+
+def delete_rows(rows: QuerySet, step: Callable[[], AbstractContextManager] = writing) -> None:
+    for ids in chunks((row[0] for row in read_rows(rows)), 900):
+        with step():
+            rows.filter(pk__in=ids).delete()

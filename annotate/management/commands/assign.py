@@ -1,0 +1,62 @@
+from argparse import ArgumentParser
+
+from annotate import assigning, ranges
+from annotate.coverage import coverage
+from annotate.management.base import MisheardCommand, Options
+from annotate.models import Annotator, Study
+from datafiles import InputError
+
+
+class Command(MisheardCommand):
+    allows_options_between = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument(
+            "people", nargs="*", metavar="NAME=RANGES", help="like ana=1-60; none lists all"
+        )
+        parser.add_argument("--set", help="default: every set")
+        planner = parser.add_mutually_exclusive_group()
+        planner.add_argument(
+            "--overlap", type=int, metavar="N", help="plan for the names: N shared with the next"
+        )
+        planner.add_argument(
+            "--ratings-per-snippet",
+            type=int,
+            metavar="K",
+            help="plan for the names: K ratings of each",
+        )
+        planner.add_argument(
+            "--hand-over", metavar="NAME", help="move their unrated snippets to the one name given"
+        )
+        parser.add_argument(
+            "--replace", action="store_true", help="take back their other unrated snippets"
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="show the result and save nothing"
+        )
+
+    def run(self, options: Options) -> None:
+        study, people = Study.named(options["study"]), options["people"]
+        if options["hand_over"]:
+            if len(people) != 1 or options["set"] or options["dry_run"]:
+                raise InputError("--hand-over takes one name to hand to, and no other option")
+            handover = assigning.hand_over(Annotator.named(study, options["hand_over"]), people[0])
+            self.say(handover)
+            annotators = [handover.receiver]
+        elif people:
+            plans = assigning.plan_sets(study, options["set"], lambda size: _plan(options, size))
+            if options["dry_run"]:
+                return self.say(*coverage(study, plans, options["replace"]))
+            annotators = assigning.assign(study, plans, options["replace"])
+        else:
+            annotators = list(study.annotators.filter(is_participant=False))
+        self.say(*coverage(study), *(f"{each}: {each.link or 'no link'}" for each in annotators))
+
+
+def _plan(options: Options, size: int) -> ranges.Plan:
+    if options["ratings_per_snippet"] is not None:
+        return ranges.plan_repeats(options["people"], size, options["ratings_per_snippet"])
+    if options["overlap"] is not None:
+        return ranges.plan_overlap(options["people"], size, options["overlap"])
+    return ranges.parse_plan(options["people"], size)

@@ -1,0 +1,17 @@
+from argparse import ArgumentParser
+from pathlib import Path
+
+from annotate.backups import backup
+from annotate.management.base import MisheardCommand, Options
+
+
+class Command(MisheardCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--overwrite", action="store_true", help="replace the file if it exists"
+        )
+
+    def run(self, options: Options) -> None:
+        backup(options["file"], options["overwrite"])
+        self.say(f"Wrote {options['file']}. It holds private links: keep it private.")

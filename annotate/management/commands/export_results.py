@@ -1,0 +1,21 @@
+from argparse import ArgumentParser
+from pathlib import Path
+
+from annotate.management.base import MisheardCommand, Options
+from annotate.models import Study
+
+
+class Command(MisheardCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+        parser.add_argument(
+            "--baseline", metavar="SYSTEM", help="compare each system with this one only"
+        )
+
+    def run(self, options: Options) -> None:
+        from annotate.exporting import Export
+
+        export = Export(Study.named(options["study"]), options["baseline"])
+        export.write(options["out"])
+        self.say(f"Wrote {len(export.ratings):,} ratings and the report to {options['out']}")

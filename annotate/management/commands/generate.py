@@ -1,0 +1,82 @@
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+
+from annotate.management.base import (
+    MisheardCommand,
+    Options,
+    add_distortion,
+    add_fields,
+    from_options,
+)
+from datafiles import InputError
+from modelrunner.generation import Generation, System, generate
+from modelrunner.settings import Distortion, Runtime, Sampling
+
+
+class Command(MisheardCommand):
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("dialogs", nargs="+", type=Path, metavar="DIALOGS")
+        parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+        sources: Options = {
+            "nargs": "+",
+            "action": "extend",
+            "default": [],
+            "metavar": "NAME=SOURCE",
+        }
+        parser.add_argument("--model", help="a folder, a hub name or openai:MODEL[@URL]", **sources)
+        parser.add_argument("--control", help="a model that is fed the written text", **sources)
+        parser.add_argument(
+            "--reference",
+            nargs="?",
+            const="original",
+            metavar="NAME",
+            help="add the true next turn",
+        )
+        add_distortion(parser, "real")
+        parser.add_argument(
+            "--snippets", type=int, default=100, help="for each file (default: 100)"
+        )
+        parser.add_argument("--seed", type=int, default=0)
+        parser.add_argument(
+            "--history-turns", type=int, default=1, help="fed to models; 0 is all (default: 1)"
+        )
+        parser.add_argument(
+            "--target-role", metavar="ROLE", help="respond only in place of this role"
+        )
+        parser.add_argument("--system-prompt", help="for chat models (default: each dialog's own)")
+        parser.add_argument(
+            "--whole-sentences", action="store_true", help="drop a sentence that --max-tokens cut"
+        )
+        parser.add_argument(
+            "--verbatim", action="store_true", help="keep each system's own spacing and case"
+        )
+        add_fields(parser, Sampling)
+        add_fields(parser, Runtime)
+
+    def run(self, options: Options) -> None:
+        systems = [_system(text, False) for text in options["model"]]
+        systems += [_system(text, True) for text in options["control"]]
+        if options["reference"]:
+            systems.append(System(options["reference"], None))
+        plan = from_options(
+            Generation,
+            options,
+            distortion=from_options(Distortion, options),
+            sampling=from_options(Sampling, options),
+        )
+        made = generate(
+            options["dialogs"], systems, options["out"], plan, from_options(Runtime, options)
+        )
+        self.say(
+            f"Wrote {len(made)} snippets with {len(systems)} responses each to {options['out']}"
+        )
+
+
+def _system(text: str, is_control: bool) -> System:
+    name, _, source = text.partition("=")
+    if not source:
+        raise InputError(f'"{text}" should be NAME=SOURCE, like GPT-2=openai-community/gpt2')
+    return System(name.strip(), os.path.expanduser(source.strip()), is_control)

@@ -1,0 +1,16 @@
+from argparse import ArgumentParser
+from pathlib import Path
+
+from annotate.management.base import MisheardCommand, Options
+
+
+class Command(MisheardCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path, help="as written by export_results")
+        parser.add_argument("--name", help="default: the name it had")
+
+    def run(self, options: Options) -> None:
+        from annotate.rebuilding import import_study
+
+        study = import_study(options["folder"], options["name"])
+        self.say(f'Rebuilt "{study}". Its annotators have new links, which assign lists.')

@@ -1,0 +1,55 @@
+import json
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+
+from analysis.scale import Scale
+from annotate.management.base import MisheardCommand, Options, from_options
+from annotate.study_file import scales_for
+
+
+class Command(MisheardCommand):
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--difference", type=float, default=0.3, help="in points, to be found (default: 0.3)"
+        )
+        parser.add_argument(
+            "--kappa-width",
+            type=float,
+            default=0.3,
+            help="of its whole 95%% interval (default: 0.3)",
+        )
+        parser.add_argument("--power", type=float, default=0.8, help="default: 0.8")
+        parser.add_argument("--systems", type=int, default=4, help="default: 4")
+        parser.add_argument(
+            "--ratings-per-snippet", type=int, default=1, help="default: 1, and 2 in the overlap"
+        )
+        parser.add_argument(
+            "--baseline", action="store_true", help="systems are compared with one only"
+        )
+        parser.add_argument(
+            "--pilot",
+            "--ratings",
+            type=Path,
+            metavar="FILE",
+            help="ratings to take the variation from",
+        )
+        parser.add_argument(
+            "--scale",
+            type=str,
+            action="append",
+            metavar="[QUESTION=]LOW-HIGH",
+            help="of the file (default: 1-5)",
+        )
+        parser.add_argument("--format", choices=["text", "json"], default="text")
+
+    def run(self, options: Options) -> None:
+        from analysis.power import Goal, Variation, plan_study, variation_of_pilot
+
+        pilot, variation = options["pilot"], Variation()
+        if pilot:
+            variation = variation_of_pilot(pilot, scales_for(pilot, options["scale"]) or Scale())
+        plan = plan_study(from_options(Goal, options), variation)
+        self.say(json.dumps(asdict(plan), indent=2) if options["format"] == "json" else plan)

@@ -1,0 +1,39 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotate import crowd
+from annotate.forms import RecruitmentForm
+from annotate.management.base import MisheardCommand, Options
+from annotate.models import Recruitment, Study
+from datafiles.source import Source, clean_text
+
+_TERMS = [name for name in RecruitmentForm.Meta.fields if name not in ("consent", "is_open")]
+
+
+class Command(MisheardCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        for name in _TERMS:
+            field: Any = Recruitment._meta.get_field(name)
+            default = f" (default: {field.default})" if field.has_default() else ""
+            kind = str if name.endswith("code") else int
+            parser.add_argument(
+                f"--{name.replace('_', '-')}", type=kind, help=field.help_text + default
+            )
+        parser.add_argument(
+            "--consent", type=Path, metavar="FILE", help="text that participants must agree to"
+        )
+        parser.add_argument("--stop", action="store_true", help="accept no new participants")
+
+    def run(self, options: Options) -> None:
+        terms = {name: options[name] for name in _TERMS if options[name] is not None}
+        if options["consent"]:
+            terms["consent"] = clean_text(Source.of(options["consent"]).text()).strip()
+        recruitment = crowd.recruit(
+            Study.named(options["study"]), is_open=not options["stop"], **terms
+        )
+        if recruitment.is_open:
+            self.say(recruitment.link, crowd.forecast(recruitment))
+        else:
+            self.say("The link accepts no new participants. Those who started can finish.")

@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from pathlib import Path
+
+from django.conf import settings
+
+from annotate.coverage import coverage
+from annotate.importing import import_snippets
+from annotate.management.base import MisheardCommand, Options
+from annotate.quickstart import assign_as_in_the_paper
+from annotate.snippet_files import read_snippets
+
+
+class Command(MisheardCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("recipe", help="laptop, paper, or a TOML file")
+        parser.add_argument(
+            "--data", type=Path, default=settings.HOME / "topical-chat", help="default: %(default)s"
+        )
+        parser.add_argument(
+            "--out", type=Path, metavar="DIR", help="default: replications/STUDY in the data folder"
+        )
+        parser.add_argument("--study", help="default: the recipe's name")
+        parser.add_argument("--dry-run", action="store_true", help="state the cost and stop")
+
+    def run(self, options: Options) -> None:
+        from modelrunner.recipe import read_recipe
+        from modelrunner.replication import Replication
+
+        name = options["study"] or Path(options["recipe"]).stem
+        out = options["out"] or settings.HOME / "replications" / Path(name).name
+        replication = Replication(read_recipe(options["recipe"]), options["data"], out)
+        self.say(
+            replication.cost(), f"Results go to {out}. If it is stopped, run it again to go on."
+        )
+        if options["dry_run"]:
+            return
+        self.say(replication.run())
+        study, _ = import_snippets(name, read_snippets(replication.snippets_file))
+        people = assign_as_in_the_paper(study)
+        self.say(*coverage(study), "Run serve, and send these links:")
+        self.say(*(f"  {person}: {person.link}" for person in people))

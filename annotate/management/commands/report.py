@@ -1,0 +1,57 @@
+from argparse import ArgumentParser
+from pathlib import Path
+
+from analysis.render import FORMATS, render
+from annotate.management.base import MisheardCommand, Options
+from annotate.migrating import prepare_database
+from annotate.models import Study
+from annotate.study_file import scales_for
+from datafiles import InputError
+from datafiles.writing import write_text
+
+
+class Command(MisheardCommand):
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        source = parser.add_mutually_exclusive_group(required=True)
+        source.add_argument("study", nargs="?")
+        source.add_argument("--ratings", type=Path, metavar="FILE", help="CSV or Excel")
+        parser.add_argument(
+            "--scale",
+            type=str,
+            action="append",
+            metavar="[QUESTION=]LOW-HIGH",
+            help="of the file (default: 1-5)",
+        )
+        parser.add_argument("--format", choices=FORMATS, default="text")
+        parser.add_argument(
+            "--baseline", metavar="SYSTEM", help="compare each system with this one only"
+        )
+        parser.add_argument(
+            "--exclude", action="append", default=[], metavar="NAME", help="for this report only"
+        )
+        parser.add_argument("--out", type=Path, metavar="FILE", help="default: print it")
+
+    def run(self, options: Options) -> None:
+        choices = {
+            "baseline": options["baseline"],
+            "exclude": dict.fromkeys(options["exclude"], "left out on request"),
+        }
+        if options["ratings"]:
+            from analysis.report import build_report
+
+            report = build_report(
+                options["ratings"], scales_for(options["ratings"], options["scale"]), **choices
+            )
+        else:
+            from annotate.reporting import study_report
+
+            if options["scale"]:
+                raise InputError("a study has its own scales; --scale goes with --ratings")
+            prepare_database()
+            report = study_report(Study.named(options["study"]), **choices)
+        if options["out"]:
+            write_text(options["out"], render(report, options["format"]))
+        else:
+            self.say(render(report, options["format"]))

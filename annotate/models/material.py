@@ -1,0 +1,192 @@
+"""A study, and what is rated in it."""
+
+import secrets
+from typing import Any
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from analysis.scale import AGREEMENT_LABELS, Scale
+from datafiles import InputError
+
+DEFAULT_INSTRUCTIONS = """\
+You will read the start of a conversation, and several possible responses to its last turn.
+
+Judge each response on its own: would it be a fitting thing to say next? An appropriate response \
+makes sense and follows from what was just said. It need not be the one you would have given, and \
+two responses may deserve the same rating.
+
+Ignore spelling and capital letters. The responses come in a different order each time."""
+
+
+def new_token() -> str:
+    # Letters and digits only: mail programs cut a link at a trailing dash.
+    return secrets.token_hex(20)
+
+
+class FixedOnceRated(models.Model):
+    """Ratings mean nothing if what they answer can change."""
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.pk and self.is_rated():
+            raise InputError(f"a {self._meta.verbose_name} cannot change once it has ratings")
+        super().save(*args, **kwargs)
+
+    def is_rated(self) -> bool:
+        raise NotImplementedError
+
+
+class Study(models.Model):
+    class Status(models.TextChoices):
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+        ARCHIVED = "archived"
+
+    name = models.CharField(max_length=200, unique=True)
+    instructions = models.TextField(default=DEFAULT_INSTRUCTIONS, blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    created_at = models.DateTimeField(default=timezone.now)
+    secret = models.CharField(max_length=64, default=new_token)
+    has_outside_ratings = models.BooleanField(default=False)
+    # See staging.py for these two.
+    last_import = models.PositiveIntegerField(default=0)
+    importing_until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def named(cls, name: str) -> "Study":
+        if study := cls.objects.filter(name=name).first():
+            return study
+        known = ", ".join(cls.objects.order_by("name").values_list("name", flat=True))
+        hint = f"There are: {known}" if known else "Create one with import_snippets."
+        raise InputError(f'there is no study "{name}". {hint}')
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == self.Status.OPEN
+
+    def add_default_question(self) -> None:
+        self.questions.create(
+            name="appropriate",
+            text="This response is appropriate.",
+            labels=list(AGREEMENT_LABELS),
+        )
+
+    def snippet_sets(self, name: str | None = None) -> list["SnippetSet"]:
+        every = list(self.sets.filter(size__gt=0).defer("generation"))
+        chosen = [each for each in every if name is None or each.name.casefold() == name.casefold()]
+        if name is not None and not chosen:
+            known = ", ".join(each.name for each in every)
+            raise InputError(f'{self.name} has no set "{name}". Its sets: {known}')
+        return chosen
+
+    def snippets(self) -> models.QuerySet["Snippet"]:
+        return Snippet.objects.filter(set__study=self, number__lte=F("set__size"))
+
+    def scales(self) -> dict[str, Scale]:
+        return {question.name: question.scale for question in self.questions.all()}
+
+    def has_ratings(self) -> bool:
+        return self.annotators.filter(assignments__ratings__isnull=False).exists()
+
+
+class Question(FixedOnceRated):
+    MAX_PER_STUDY = 10
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
+    name = models.CharField(max_length=200)
+    text = models.TextField()
+    low = models.SmallIntegerField(default=1)
+    high = models.SmallIntegerField(default=5)
+    labels = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (
+            models.UniqueConstraint(fields=["study", "name"], name="one_question_a_name"),
+            models.CheckConstraint(condition=Q(low__lt=F("high")), name="scale_runs_upwards"),
+        )
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.low, self.high, tuple(self.labels))
+
+    def is_rated(self) -> bool:
+        return self.study.has_ratings()
+
+
+class System(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
+    name = models.CharField(max_length=200)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=["study", "name"], name="one_system_a_name"),)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SnippetSet(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="sets")
+    name = models.CharField(max_length=200)
+    # Snippets with a higher number belong to an import that has not finished.
+    size = models.PositiveIntegerField(default=0)
+    # {"first", "last", "record"}: how each run of snippets was generated.
+    generation = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=["study", "name"], name="one_set_a_name"),)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Snippet(FixedOnceRated):
+    set = models.ForeignKey(SnippetSet, models.CASCADE, related_name="snippets", db_index=False)
+    number = models.PositiveIntegerField()
+    source_id = models.TextField(blank=True)
+    wer = models.FloatField(null=True)
+    history = models.JSONField()
+    model_input = models.JSONField()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["set", "number"], name="one_snippet_a_number"),
+            models.CheckConstraint(condition=Q(number__gte=1), name="numbers_start_at_one"),
+        )
+
+    def is_rated(self) -> bool:
+        return self.responses.filter(ratings__isnull=False).exists()
+
+
+class Response(FixedOnceRated):
+    """A system's response or, with no system, an attention check."""
+
+    snippet = models.ForeignKey(Snippet, models.CASCADE, related_name="responses", db_index=False)
+    system = models.ForeignKey(System, models.CASCADE, null=True, db_index=False)
+    text = models.TextField(blank=True)
+    raw_text = models.TextField(null=True)
+    passing_low = models.SmallIntegerField(null=True)
+    passing_high = models.SmallIntegerField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["snippet", "system"], name="one_response_a_system"),
+            models.CheckConstraint(
+                condition=Q(system__isnull=False, passing_low__isnull=True)
+                | Q(system__isnull=True, passing_low__isnull=False, passing_high__isnull=False),
+                name="a_system_or_a_check",
+            ),
+        )
+
+    def is_rated(self) -> bool:
+        return self.ratings.exists()

@@ -1,0 +1,65 @@
+"""A first study, from small real models."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from django.conf import settings
+
+from annotate.assigning import assign, plan_sets
+from annotate.importing import import_snippets
+from annotate.models import Annotator, Study
+from annotate.ranges import plan_overlap
+from annotate.snippet_files import read_snippets
+from datafiles.source import Source
+from modelrunner.dialogs import SAMPLE, DialogFile, read_dialog_files
+from modelrunner.generation import Generation, System, candidates, generate
+from modelrunner.settings import Distortion
+
+log = logging.getLogger(__name__)
+
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SYSTEMS = (
+    System("SmolLM2", CHAT_MODEL),
+    System("SmolLM2-written", CHAT_MODEL, is_control=True),
+    System("DistilGPT2", "distilbert/distilgpt2"),
+    System("original", None),
+)
+PLAN = Generation(
+    system_prompt="You are chatting with a friend. Reply in one short, casual sentence.",
+    whole_sentences=True,
+)
+PEOPLE = ["ana", "ben"]
+
+
+def quickstart_study(files: Sequence[Path] = ()) -> Study:
+    """The same files give the same study again, with the ratings it has."""
+    sources = [Source.of(file) for file in files or [SAMPLE]]
+    digest = hashlib.sha256(b"".join(source.data for source in sources)).hexdigest()[:6]
+    name = f"quickstart-{digest}" if files else "quickstart"
+    study = Study.objects.filter(name=name).first()
+    if study and study.snippet_sets():
+        return study
+    dialogs = read_dialog_files(sources)
+    plan = PLAN
+    if not all(_has("real", file) for file in dialogs):
+        is_simulated = all(_has("wer-sim", file) for file in dialogs)
+        plan = replace(plan, distortion=Distortion("wer-sim", None if is_simulated else 0.2))
+        log.info("Some dialogs have no transcripts, so recognition errors are simulated.")
+    available = min(len(candidates(file, plan)) for file in dialogs)
+    out = settings.HOME / f"{name}.jsonl"
+    generate(sources, SYSTEMS, out, replace(plan, snippets=min(plan.snippets, available)))
+    return import_snippets(name, read_snippets(out))[0]
+
+
+def assign_as_in_the_paper(study: Study) -> list[Annotator]:
+    """Unless people were assigned before: then those are left as they are."""
+    if assigned := list(study.annotators.filter(is_participant=False)):
+        return assigned
+    return assign(study, plan_sets(study, None, lambda size: plan_overlap(PEOPLE, size)))
+
+
+def _has(setting: str, file: DialogFile) -> bool:
+    return any(setting in message.transcripts for message in file.messages)

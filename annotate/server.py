@@ -1,0 +1,57 @@
+"""Running gunicorn."""
+
+import gc
+import os
+import re
+import socket
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from django.urls import reverse
+from gunicorn.app.base import BaseApplication
+from gunicorn.util import parse_address
+
+from datafiles import InputError
+
+
+class Server(BaseApplication):
+    def __init__(self, bind: str, workers: int | None = None) -> None:
+        self.options = {
+            "bind": bind,
+            "workers": workers or min(os.cpu_count() or 1, 4),
+            "worker_class": "gthread",  # browsers' idle connections stall the default workers
+            "threads": 8,
+            "keepalive": 75,  # spares an annotator a new connection for each snippet
+            "graceful_timeout": 5,
+            "timeout": 120,
+            "preload_app": True,
+            "control_socket_disable": True,
+            "logconfig_dict": settings.LOGGING,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from annotate.wsgi import application
+
+        reverse("studies")  # imports the views once, before the workers fork
+        connections.close_all()
+        gc.freeze()
+        return application
+
+
+def check_bind(bind: str) -> None:
+    """Fail with a clear message before links are printed."""
+    if not re.fullmatch(r"\S+:\d{1,5}", bind):
+        raise InputError(f'"{bind}" is not an address and port like 127.0.0.1:8000')
+    family = socket.AF_INET6 if bind.startswith("[") else socket.AF_INET
+    try:
+        socket.create_server(parse_address(bind), family=family).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"cannot listen on {bind} ({error}); choose another with --bind"
+        ) from error

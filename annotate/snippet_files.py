@@ -1,0 +1,139 @@
+"""Reading snippets: JSON Lines, or a table with a column per system."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from datafiles import InputError
+from datafiles.records import fields_of, parse_each, read_records
+from datafiles.source import File, Source, name_field, text_field
+from modelrunner.wer import word_error_rate
+
+MAX_TURNS = 1_000
+_SPEAKERS = {"user": "user", "system": "system", "assistant": "system"}
+_LABEL = re.compile(r"(user|system|assistant)\s*:\s*", re.IGNORECASE)
+_COLUMNS = ("set", "id", "history", "model_input", "snippet", "number")
+
+Turns = list[dict[str, str]]
+
+
+@dataclass(slots=True)
+class NewSnippet:
+    where: str
+    set: str
+    id: str
+    history: Turns
+    model_input: Turns
+    responses: dict[str, str]
+    raw_responses: dict[str, str]
+    generation: dict[str, Any] | None
+
+    @property
+    def wer(self) -> float | None:
+        written, heard = written_and_heard(self.history, self.model_input)
+        return word_error_rate(" ".join(written), " ".join(heard)) if heard else None
+
+
+def written_and_heard(history: Turns, model_input: Turns) -> tuple[list[str], list[str]]:
+    """The user turns that the models were fed, in both forms."""
+    written, heard = (
+        [turn["text"] for turn in turns if turn["speaker"] == "user"]
+        for turns in (history, model_input)
+    )
+    return written[max(len(written) - len(heard), 0) :], heard
+
+
+def read_snippets(file: File) -> list[NewSnippet]:
+    source = Source.of(file)
+    is_json = source.name.lower().endswith((".jsonl", ".json", ".ndjson"))
+    if is_json or source.data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        rows = ((f"{source.name}, line {line}", record) for line, record in read_records(source))
+    else:
+        rows = ((f"{source.name}, row {row}", record) for row, record in _table_records(source))
+    default_set = source.stem
+    last_record = None
+
+    def parse(row: tuple[str, dict[str, Any]]) -> NewSnippet:
+        nonlocal last_record
+        snippet = _snippet(*row, default_set)
+        if snippet.generation == last_record:  # one copy in memory, not one a line
+            snippet.generation = last_record
+        last_record = snippet.generation
+        return snippet
+
+    if snippets := parse_each(((row[0], row) for row in rows), parse):
+        return snippets
+    raise InputError(f"{source.name}: holds no snippets")
+
+
+def turns_of(value: object, what: str) -> Turns:
+    """From a list of turns, or text with one a line. Unlabelled turns end with the user's."""
+    if isinstance(value, str):
+        value = [line.strip() for line in re.split(r"[\r\n]+", value) if line.strip()]
+        labels = [_LABEL.match(line) for line in value]
+        if all(labels):
+            value = [{"speaker": m[1], "text": m.string[m.end() :]} for m in labels if m]
+    if not isinstance(value, list):
+        raise InputError(f'"{what}" is missing, or not a list of turns')
+    if len(value) > MAX_TURNS:
+        raise InputError(f'"{what}" has more than the limit of {MAX_TURNS:,} turns')
+    turns = []
+    for number, entry in enumerate(value, 1):
+        where = f'turn {number} of "{what}"'
+        fields = {"text": entry} if isinstance(entry, str) else fields_of(entry, where)
+        by_position = "system" if (len(value) - number) % 2 else "user"
+        speaker = str(fields.get("speaker", fields.get("role", by_position))).strip().lower()
+        if speaker not in _SPEAKERS:
+            raise InputError(f'the speaker of {where} must be "user" or "system"')
+        text = text_field(fields.get("text", fields.get("content")), f"the text of {where}")
+        turns.append({"speaker": _SPEAKERS[speaker], "text": text})
+    return turns
+
+
+def _snippet(where: str, record: dict[str, Any], default_set: str) -> NewSnippet:
+    fields = fields_of(record, "a snippet")
+    history = turns_of(fields.get("history"), "history")
+    if not history:
+        raise InputError('"history" is empty')
+    responses = _responses(fields.get("responses"), "responses")
+    if not responses:
+        raise InputError("there is no response to rate")
+    generation, source_id = fields.get("generation"), fields.get("id")
+    return NewSnippet(
+        where=where,
+        set=name_field(default_set if fields.get("set") is None else fields["set"], '"set"'),
+        id="" if source_id in (None, "") else text_field(str(source_id), '"id"'),
+        history=history,
+        model_input=turns_of(fields.get("model_input") or [], "model_input"),
+        responses=responses,
+        raw_responses=_responses(fields.get("raw_responses") or {}, "raw_responses"),
+        generation=generation if isinstance(generation, dict) else None,
+    )
+
+
+def _responses(value: object, what: str) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise InputError(f'"{what}" is missing, or not an object of system names and texts')
+    responses = {
+        name_field(system, "a system's name"): text_field(text, f'the response of "{system}"')
+        for system, text in value.items()
+    }
+    if len(responses) < len(value):
+        raise InputError(f'two systems in "{what}" have the same name')
+    return responses
+
+
+def _table_records(source: Source) -> list[tuple[int, dict[str, Any]]]:
+    from datafiles.tables import column_key, is_saved_index, read_table  # pandas is slow to import
+
+    table = read_table(source, ["history"])
+    known = {title: column_key(title) for title in table if column_key(title) in _COLUMNS}
+    systems = [title for title in table if title not in known and not is_saved_index(title)]
+    return [
+        (
+            row,
+            {key: cells[title] for title, key in known.items()}
+            | {"responses": {system: cells[system] for system in systems}},
+        )
+        for row, cells in table.to_dict("index").items()
+    ]

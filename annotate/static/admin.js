@@ -1,0 +1,20 @@
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.previousElementSibling.value);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}
+
+// A plan that was edited after it was drawn must be drawn again before it is saved.
+document.querySelector("#plan")?.addEventListener("input", () => {
+  document.querySelector("[name=save]")?.remove();
+});
+
+for (const holder of document.querySelectorAll("[data-load]")) {
+  holder.textContent = "Working it out…";
+  const response = await fetch(holder.dataset.load, { redirect: "error" }).catch(() => null);
+  if (response?.ok) holder.innerHTML = await response.text();
+  else holder.textContent = "This could not be loaded.";
+}

@@ -1,0 +1,3 @@
+import { focusStart } from "./keys.js";
+
+focusStart();

@@ -1,0 +1,78 @@
+"""Decorators that turn an id in the URL into a study or an annotator."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.db import DatabaseError, InterfaceError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
+
+from annotate import sessions
+from annotate.models import Annotator, Study
+from annotate.views.errors import notice
+from datafiles import InputError
+
+log = logging.getLogger(__name__)
+
+View = Callable[..., HttpResponse]
+
+
+def study_view(view: View) -> View:
+    """For admins: `middleware.Gate` has kept everyone else out. A refusal becomes a message."""
+
+    @functools.wraps(view)
+    def wrapper(request: HttpRequest, study_id: int, **kwargs: Any) -> HttpResponse:
+        study = get_object_or_404(Study, pk=study_id)
+        try:
+            return view(request, study, **kwargs)
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect("dashboard", study.pk)
+
+    return wrapper
+
+
+def annotator_view(view: View) -> View:
+    @login_not_required
+    @functools.wraps(view)
+    def wrapper(request: HttpRequest, annotator_id: int, **kwargs: Any) -> HttpResponse:
+        try:
+            annotator = Annotator.objects.select_related("study").filter(pk=annotator_id).first()
+            if annotator is None or not sessions.holds(request, annotator):
+                text = "Open the link you were sent again, in a new tab, to go on."
+                return refuse(request, "Your session has ended", text, 403)
+            if annotator.study.status == Study.Status.PAUSED:
+                return refuse(request, "This study is paused", "Please come back later.", 423)
+            if not annotator.study.is_open and request.method == "POST":
+                return closed(request)
+            return view(request, annotator, **kwargs)
+        except (DatabaseError, InterfaceError, OSError):
+            log.exception("The database could not be used")
+            text = "Its database is out of reach, or its disk is full."
+            return refuse(request, "The server cannot save just now", text, 503)
+
+    return wrapper
+
+
+def closed(request: HttpRequest) -> HttpResponse:
+    return refuse(request, "This study is closed", "Thank you for your help.", 423)
+
+
+def refuse(request: HttpRequest, title: str, text: str, status: int) -> HttpResponse:
+    """A refused form comes back with all that was entered, ready to be sent again."""
+    if is_script(request):
+        headers = {"Content-Type": "text/plain; charset=utf-8", "X-Refusal": "1"}
+        return HttpResponse(f"{title}. {text}", status=status, headers=headers)
+    if request.method != "POST":
+        return notice(request, title, text, status)
+    context = {"title": title, "text": text, "entered": request.POST.items()}
+    return HttpResponse(render_to_string("rate/not_saved.html", context), status=status)
+
+
+def is_script(request: HttpRequest) -> bool:
+    return "HTTP_X_MISHEARD" in request.META

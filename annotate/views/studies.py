@@ -1,0 +1,79 @@
+"""The list of studies, and a study's dashboard."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotate.dashboard import Tally, progress_rows, set_totals, study_totals
+from annotate.forms import UploadForm
+from annotate.models import Assignment, Study
+from annotate.models.material import new_token
+from annotate.views.access import study_view
+from datafiles.source import clean_text
+
+ANNOTATORS_A_PAGE = 50
+FLAGS_SHOWN = 30
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    totals = study_totals()
+    every = Study.objects.annotate(size=Sum("sets__size", default=0)).order_by("-pk")
+    shows_archive = "archived" in request.GET
+    context = {
+        "studies": [
+            (study, totals[study.pk])
+            for study in every
+            if (study.status == Study.Status.ARCHIVED) == shows_archive
+        ],
+        "shows_archive": shows_archive,
+        "archived": sum(study.status == Study.Status.ARCHIVED for study in every),
+        "form": UploadForm(),
+    }
+    return render(request, "admin/studies.html", context)
+
+
+@study_view
+def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
+    sets = study.snippet_sets()
+    people = Paginator(study.annotators.all(), ANNOTATORS_A_PAGE).get_page(request.GET.get("page"))
+    by_set, total = set_totals(study, sets), Tally()
+    for _, tally in by_set:
+        total.add(tally)
+    flags = Assignment.objects.of(study).exclude(comment="")
+    context = {
+        "study": study,
+        "sets": by_set,
+        "total": total,
+        "snippets": sum(each.size for each in sets),
+        "people": people,
+        "rows": progress_rows(study, sets, list(people)),
+        "flag_count": flags.count(),
+        "flags": flags.select_related("annotator", "snippet__set").order_by("-saved_at")[
+            :FLAGS_SHOWN
+        ],
+    }
+    return render(request, "admin/dashboard.html", context)
+
+
+@study_view
+@require_POST
+def change_annotator(request: HttpRequest, study: Study, annotator_id: int) -> HttpResponse:
+    annotator = get_object_or_404(study.annotators, pk=annotator_id)
+    match request.POST.get("action"):
+        case "renew":
+            annotator.set_token(new_token())
+            messages.success(request, f"{annotator} has a new link. The old one no longer works.")
+        case "revoke":
+            annotator.set_token(None)
+            messages.success(request, f"The link of {annotator} is revoked. Their ratings stay.")
+        case "exclude":
+            reason = " ".join(clean_text(request.POST.get("reason", "")).split())
+            annotator.set_excluded(reason or "no reason given")
+            messages.success(request, f"{annotator} is left out of the results.")
+        case "include":
+            annotator.set_excluded("")
+            messages.success(request, f"{annotator} counts in the results again.")
+    return redirect("dashboard", study.pk)
