@@ -126,7 +126,7 @@ def _spellings(study: Study) -> dict[str, str]:
 
 def _annotator(study: Study, name: str) -> Annotator:
     """Whoever is given work gets a link: a new one, if theirs was revoked."""
-    annotator, _ = study.annotators.select_for_update().get_or_create(name=name)
+    annotator, _ = Annotator.objects.select_for_update().get_or_create(study=study, name=name)
     if not annotator.token:
         annotator.set_token(new_token())
     return annotator

@@ -1,9 +1,9 @@
 """Generating responses from a local model."""
 
+import itertools
 import math
 import random
 from collections.abc import Sequence
-from os.path import commonpath
 from typing import Any
 
 import torch
@@ -109,7 +109,7 @@ class CachedSteps:
         self.reply_type = types[0][-1] if types else None
         self.cache = KeyValueCache(len(ids), max(map(len, ids)) + steps, model.device)
         # A chat template's opening is the same in every row, so it is computed once.
-        shared = 0 if types else len(commonpath([row[:-1] for row in ids]))
+        shared = 0 if types else _shared_length([row[:-1] for row in ids])
         if shared:
             self._feed([ids[0][:shared]], [])
             self.cache.share_first_row()
@@ -150,6 +150,11 @@ def _batches(drafts: list[_Draft], size: int, new_tokens: int) -> list[list[_Dra
         batches.append(waiting[:even])
         del waiting[:even]
     return batches
+
+
+def _shared_length(rows: list[list[int]]) -> int:
+    columns = zip(*rows, strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda column: len(set(column)) == 1, columns))
 
 
 def _close_gaps(is_live: list[bool]) -> list[int]:

@@ -104,7 +104,7 @@ def page(request: HttpRequest, annotator: Annotator, page: int) -> HttpResponse:
     url = reverse("page", args=[annotator.pk, upcoming.pk]) if upcoming else _home(annotator)
     if is_script(request):
         return HttpResponse(status=204, headers={"X-Address": url})
-    return HttpResponse(status=303, headers={"Location": url})
+    return redirect(url)
 
 
 def _show(

@@ -22,9 +22,14 @@ class Command(MisheardCommand):
     def run(self, options: Options) -> None:
         from modelrunner.transcription import transcribe
 
-        names = ("dialogs", "audio", "out", "model", "setting", "language")
         doubts = transcribe(
-            *(options[name] for name in names), runtime=from_options(Runtime, options)
+            options["dialogs"],
+            options["audio"],
+            options["out"],
+            options["model"],
+            options["setting"],
+            options["language"],
+            from_options(Runtime, options),
         )
         self.say(f"Wrote {options['out']}. Cuts to check by ear: {len(doubts)}")
         for cut in doubts:

@@ -1,0 +1,70 @@
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from analysis.render import render
+from analysis.report import build_report
+from analysis.results import Study
+from benchmarks.simulation import PAPER, simulate
+
+NAMES = [
+    r"\input{x} 50% & #1_a^b ~$",
+    "<script>alert(1)</script> | *b* `c`",
+    "[x](y) 模型 😀 é ą α",
+    '*$\\frac$ "q" \x1b[31m',
+]
+
+
+@pytest.fixture(scope="module")
+def report():
+    table = simulate(np.random.default_rng(0), PAPER, [0.9, 0, 0, -0.2])
+    table["system"] = table["system"].map(lambda name: NAMES[int(name[-1])])
+    table["annotator"] += NAMES[0]
+    return build_report(table.assign(set=NAMES[2]), study=Study(title=NAMES[1]))
+
+
+def test_every_format_shows_the_same_figures(report):
+    [result] = json.loads(render(report, "json"))["results"]
+    kappa, mean = result["agreement"]["fleiss_kappa_bucketed"], result["systems"][NAMES[0]]["mean"]
+    assert set(kappa) == {"value", "low", "high"}
+    for format in ("text", "markdown", "latex", "html"):
+        output = render(report, format)
+        for figure in (f"{kappa['value']:.3f}", f"{kappa['high']:.3f}", f"{mean['value']:.2f}"):
+            assert figure in output
+        assert result["agreement"]["units"] == 80
+        assert report.signature[-12:] in output
+
+
+def test_names_stay_text_in_html_markdown_and_the_terminal(report):
+    markdown = MarkdownIt().enable("table").render(render(report, "markdown"))
+    for page in (render(report, "html"), markdown):
+        soup = BeautifulSoup(page, "html.parser")
+        assert set(NAMES[:3]) <= {cell.text for cell in soup.select("td")}
+        assert not soup.select("script, a, link, em, code")
+        assert all(image["src"].startswith("data:") for image in soup.select("img"))
+    assert "\x1b" not in render(report, "text")
+
+
+def test_latex_compiles_whatever_the_systems_are_called(report, tmp_path):
+    (tmp_path / "r.tex").write_text(render(report, "latex"))
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "r.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+@settings(max_examples=60)
+@given(st.dictionaries(st.tuples(*[st.sampled_from("abc")] * 3), st.integers(1, 5), max_size=12))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_small_study_is_reported_without_a_nan(ratings):
+    rows = [(*key, rating, 1 + (key[1] == "a")) for key, rating in ratings.items()]
+    table = pd.DataFrame(rows, columns=["snippet", "system", "annotator", "rating", "position"])
+    report = build_report(table, wer={"all": {"a": 0, "b": 0.2, "c": 0.5}})
+    assert "NaN" not in render(report, "json")
+    assert " nan" not in render(report, "text")

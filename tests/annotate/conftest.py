@@ -1,0 +1,14 @@
+import pytest
+
+from tests.annotate.helpers import add_snippets
+from tests.installation import snippet_records
+
+
+@pytest.fixture(autouse=True)
+def _quick_passwords(settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+@pytest.fixture
+def study(db):
+    return add_snippets(snippet_records(10))

@@ -1,0 +1,65 @@
+import html
+import json
+import re
+
+from django.test import Client
+
+from annotate import assigning, ranges
+from annotate.importing import import_snippets
+from annotate.snippet_files import read_snippets
+from datafiles.source import Source
+from tests.rater import by_text
+
+
+def source(records):
+    return Source("snippets.jsonl", "".join(json.dumps(r) + "\n" for r in records).encode())
+
+
+class Visitor(Client):
+    """An annotator's browser with scripts off."""
+
+    def __init__(self, link):
+        super().__init__(enforce_csrf_checks=True)
+        self.page = self.get("/" + link.split("/", 3)[3], follow=True)
+
+    def start(self):
+        while onward := re.search(r'href="([^"]+)"[^>]*>(Start|Continue)<', self.text):
+            self.page = self.get(onward[1], follow=True)
+        return self
+
+    @property
+    def text(self):
+        return self.page.content.decode()
+
+    @property
+    def responses(self):
+        found = re.findall(r'<p id="response-\d+" dir="auto">(.*?)</p>', self.text)
+        return [html.unescape(text) for text in found]
+
+    @property
+    def address(self):
+        return self.page.request["PATH_INFO"]
+
+    def form(self, judge=by_text):
+        hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.text))
+        return hidden | {f"r{i}q1": judge(text) for i, text in enumerate(self.responses, 1)}
+
+    def send(self, form):
+        query = self.page.request["QUERY_STRING"]
+        self.page = self.post(f"{self.address}?{query}", form, follow=True)
+        return self
+
+    def rate(self, pages=10_000, judge=by_text):
+        while self.responses and pages:
+            assert self.send(self.form(judge)).page.status_code == 200
+            pages -= 1
+        return self
+
+
+def add_snippets(records, name="study"):
+    return import_snippets(name, read_snippets(source(records)))[0]
+
+
+def assign(study, *entries, set_name=None, replace=False):
+    plans = assigning.plan_sets(study, set_name, lambda size: ranges.parse_plan(entries, size))
+    return assigning.assign(study, plans, replace)

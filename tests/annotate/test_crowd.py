@@ -1,0 +1,144 @@
+import csv
+import io
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from annotate import attention, crowd
+from annotate.approvals import approvals_csv
+from annotate.deleting import erase_participant
+from annotate.exporting import Export
+from annotate.models import Assignment, Rating, Response
+from annotate.reporting import ratings_table, study_report
+from datafiles import InputError
+from tests.annotate.helpers import Visitor
+from tests.rater import by_text
+
+
+@pytest.fixture
+def terms(study):
+    codes = {"completion_code": "GOOD", "failed_code": "BAD"}
+    return crowd.recruit(study, ratings_per_snippet=1, batch=5, checks=3, **codes)
+
+
+def arrive(terms, platform_id=""):
+    return Visitor(f"{terms.link}?PROLIFIC_PID={platform_id}")
+
+
+def take_part(terms, platform_id=""):
+    visitor = arrive(terms, platform_id)
+    return visitor.send(visitor.form()).start()
+
+
+def careful(text):
+    return by_text(text) if text.startswith("Reply") else 1
+
+
+def test_opening_the_link_claims_nothing_and_consent_is_needed(study):
+    visitor = arrive(crowd.recruit(study, consent="I agree"))
+    visitor.send(visitor.form())
+    assert not study.annotators.exists()
+    visitor.send(visitor.form() | {"consent": "on"})
+    assert Assignment.objects.count() == 10
+
+
+def test_a_double_click_starts_one_batch(terms):
+    visitor = arrive(terms)
+    address, form = visitor.address, visitor.form()
+    for _ in range(2):
+        assert visitor.post(address, form).status_code == 302
+        del visitor.cookies[next(name for name in visitor.cookies if "rater" in name)]
+    assert Assignment.objects.count() == 5
+
+
+def test_the_code_comes_only_after_the_last_save_and_checks_enter_no_score(study, terms):
+    visitor = take_part(terms, "abc").rate(4, careful)
+    home = visitor.address.rsplit("/", 2)[0] + "/"
+    assert b"GOOD" not in visitor.get(home, follow=True).content
+    assert "submissions/complete?cc=GOOD" in visitor.rate(1, careful).text
+    assert (Rating.objects.count(), len(ratings_table(study))) == (23, 20)
+
+
+def test_an_id_alone_opens_nobodys_work_but_their_own_browser_resumes(terms):
+    visitor = take_part(terms, "abc").rate(2, careful)
+    assert arrive(terms, "ABC").page.status_code == 403
+    visitor.page = visitor.get(f"/crowd/{terms.token}/?PROLIFIC_PID=abc", follow=True)
+    assert "Snippet 3 of 5" in visitor.text
+
+
+def test_an_abandoned_batch_is_offered_again_and_late_ratings_are_kept(study, terms):
+    late = take_part(terms).rate(2, careful)
+    take_part(terms).rate(judge=careful)
+    assert "This study is full" in arrive(terms).text
+    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert "Snippet 1 of 3" in take_part(terms).text
+    late.rate(judge=careful)
+    assert len(ratings_table(study)) == 40
+
+
+def test_failing_checks_excludes_marks_and_frees_the_snippets(study, terms):
+    assert "cc=BAD" in take_part(terms, "clicker").rate(judge=lambda _: 5).text
+    take_part(terms, "good").rate(judge=careful)
+    take_part(terms, "slow").rate(1, careful)
+    [exclusion] = study_report(study).exclusions
+    assert (exclusion.ratings, "attention checks" in exclusion.reason) == (20, True)
+    rows = csv.DictReader(io.StringIO(approvals_csv(study)))
+    decisions = {row["platform_id"]: row["decision"] for row in rows}
+    assert decisions == {"clicker": "failed checks", "good": "approve", "slow": "unfinished"}
+    assert not [name for name, content in Export(study).files.items() if "clicker" in content()]
+    with pytest.raises(InputError, match="cannot change"):
+        crowd.recruit(study, allowed_failures=2)
+
+
+def test_written_checks_are_used_and_their_odds_are_known(study, terms):
+    study.checks.create(response="Please choose Agree.", passing_low=4, passing_high=4)
+    take_part(terms).rate(judge=lambda _: 4)
+    assert set(Response.objects.filter(system=None).values_list("text")) == {
+        ("Please choose Agree.",)
+    }
+    assert not study.annotators.get().excluded_because
+    assert attention.chance_of_passing_at_random(terms) == pytest.approx(0.2**3 + 3 * 0.8 * 0.2**2)
+
+
+def test_a_second_batch_needs_permission_and_never_repeats_a_snippet(study):
+    visitor = take_part(crowd.recruit(study, batch=6)).rate()
+    assert "another batch" not in visitor.text
+    crowd.recruit(study, batches_per_person=2)
+    visitor.page = visitor.get(visitor.address)
+    visitor.page = visitor.post(visitor.address + "more/", visitor.form(), follow=True)
+    assert "Snippet 7 of 10" in visitor.text
+
+
+def test_the_cap_holds(study):
+    terms = crowd.recruit(study, batch=2, max_participants=1)
+    second = arrive(terms)
+    take_part(terms)
+    assert "This study is full" in second.send(second.form()).text
+
+
+def test_the_forecast_uses_the_timing_so_far(study):
+    terms = crowd.recruit(study, batch=4)
+    visitor = take_part(terms)
+    visitor.send(visitor.form() | {"seconds": 45})
+    forecast = crowd.forecast(terms)
+    assert (forecast.people, forecast.minutes) == (7, 3)
+
+
+def test_erasing_a_participant_leaves_nothing_of_them(study, terms):
+    take_part(terms, "stays").rate(judge=careful)
+    take_part(terms, "goes").rate(judge=careful)
+    erase_participant(study, "GOES")
+    assert [each.platform_id for each in study.annotators.all()] == ["stays"]
+    assert (Rating.objects.count(), Response.objects.filter(system=None).count()) == (23, 3)
+
+
+def test_practice_gives_feedback_and_stores_nothing(study, terms):
+    answers = {"passing_low": 4, "passing_high": 5, "feedback": "It answers the question."}
+    study.practice.create(history="Hello\nHow are you?", response="Fine!", **answers)
+    visitor = arrive(terms)
+    assert visitor.send(visitor.form()).start().responses == ["Fine!"]
+    visitor.page = visitor.get(visitor.address, {"r1q1": 2})
+    assert "We would give this 4 to 5" in visitor.text
+    assert "Snippet 1 of 5" in visitor.start().text
+    assert not Rating.objects.exists()

@@ -1,0 +1,61 @@
+import re
+import shutil
+
+import pytest
+
+from datafiles import InputError
+from modelrunner.dialogs import SAMPLE
+from modelrunner.metrics import Outcome
+from modelrunner.paper_tables import paired_change
+from modelrunner.recipe import read_recipe
+from modelrunner.settings import Training
+
+RECIPE = """
+train = ["train.jsonl"]
+test = ["test.jsonl"]
+audio = ["audio.jsonl"]
+rates = [0.1, 0.2, 0.3]
+seeds = 2
+test_examples = 4
+audio_examples = 4
+snippets = 5
+[warm_start]
+base = "{base}"
+examples = 16
+epochs = 1
+[training]
+examples = 4
+accumulate = 1
+epochs = 1
+"""
+
+
+def test_a_recipe_runs_from_dialogs_to_links_and_resumes(site, tiny_bases):
+    for name in ("train", "test", "audio"):
+        shutil.copy(SAMPLE, site.folder / f"{name}.jsonl")
+    (site.folder / "tiny.toml").write_text(RECIPE.format(base=tiny_bases["openai-gpt"]))
+    command = ["replicate", "tiny.toml", "--data", ".", "--out", "run"]
+    output = site.run(*command)
+    assert output.startswith("This recipe trains 5 models")
+    assert re.findall(r"### Table (\d)", output) == list("123456")
+    assert re.search(r"human study: TF2-GOLD(, TF2-[\w.-]+){3}\n", output)
+    assert "ana: 1-3 (3)\n  ben: 3-5 (3)" in output
+    written = {path: path.stat().st_mtime for path in site.folder.glob("run/*/*")}
+    assert site.run(*command).partition("###")[2] == output.partition("###")[2]
+    assert written == {path: path.stat().st_mtime for path in site.folder.glob("run/*/*")}
+
+
+def test_shipped_recipes_load_and_a_misspelled_key_is_named(tmp_path):
+    assert read_recipe("paper").training == Training()
+    assert len(read_recipe("laptop").models()) == 6
+    (tmp_path / "r.toml").write_text(RECIPE + "epoch = 2")
+    with pytest.raises(InputError, match=r"training\.epoch"):
+        read_recipe(str(tmp_path / "r.toml"))
+
+
+def test_a_change_in_perplexity_is_paired_by_dialog():
+    def run(losses):
+        return [[Outcome(str(i), False, loss, 10, True) for i, loss in enumerate(losses)]]
+
+    change, margin = paired_change([(run([10, 50, 90]), run([11, 52, 93]))])
+    assert (change, margin) == pytest.approx((0.2, 4.302653 * 0.1 / 3**0.5))

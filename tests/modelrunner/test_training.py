@@ -1,0 +1,125 @@
+import copy
+import math
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from benchmarks.double_heads import padded_batch
+from datafiles import InputError
+from modelrunner import network
+from modelrunner.dialogs import SAMPLE
+from modelrunner.evaluation import Evaluation, evaluate
+from modelrunner.examples import Turn
+from modelrunner.metrics import unigram_f1
+from modelrunner.prompts import TransferTransfoFormat
+from modelrunner.settings import Distortion, Runtime, Sampling, Training
+from modelrunner.training import train
+from modelrunner.transfertransfo import Scorer, from_base, make_instance
+from tests.installation import ROOT, free_port
+
+HISTORIES = [[Turn("user", "Hi!")], [Turn("system", "Do you like jazz?"), Turn("user", "Not much")]]
+CANDIDATES = ["Why not?", "I baked some bread today.", "", "Saturn"]
+
+
+@pytest.mark.parametrize("kind", ["openai-gpt", "gpt2"])
+def test_losses_and_gradients_equal_those_of_the_double_heads_model(tiny_bases, kind):
+    theirs, tokenizer = from_base(tiny_bases[kind], 256, Runtime("cpu"))
+    ours = copy.deepcopy(theirs)
+    network.prepare_for_packing(ours)
+    layout = TransferTransfoFormat(tokenizer, 256)
+    instances = [make_instance(layout, history, CANDIDATES, 512) for history in HISTORIES]
+    output, losses = theirs(**padded_batch(instances)), Scorer(ours)(instances).losses()
+    torch.testing.assert_close(losses, (output.loss, output.mc_loss))
+    (output.loss + output.mc_loss).backward()
+    sum(losses).backward()
+    gradients = [{n: p.grad for n, p in model.named_parameters()} for model in (ours, theirs)]
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-4)
+
+
+def test_speakers_start_apart_and_types_follow_them_in_a_history_of_even_length(tiny_bases):
+    model, tokenizer = from_base(tiny_bases["openai-gpt"], 256, Runtime("cpu"))
+    layout = TransferTransfoFormat(tokenizer, 256)
+    user, system = layout.speakers["user"], layout.speakers["system"]
+    embeddings = model.get_input_embeddings().weight
+    assert (embeddings[user] - embeddings[system]).norm() > embeddings[user].norm() / 2
+    prompt = layout.prompt([Turn("system", "hi"), Turn("user", "yes")], "", 512)
+    assert tokenizer.decode(prompt.ids).replace(" ", "") == "<bos><system>hi<user>yes<system>"
+    assert prompt.types == [system] * 3 + [user] * 2 + [system]
+
+
+@pytest.fixture(scope="module")
+def reference(tiny_bases, tmp_path_factory):
+    """An undisturbed run, and the command that should give the same weights."""
+    folder, base = tmp_path_factory.mktemp("reference"), tiny_bases["openai-gpt"]
+    settings = Training(base, 2, 2, 2, 0.01, examples=40, history_turns=1, precision="fp32")
+    record = train([SAMPLE], folder, settings=settings, valid=[SAMPLE])
+    options = "--epochs 2 --accumulate 2 --learning-rate 0.01 --examples 40 --history-turns 1"
+    command = [ROOT / "manage.py", "train", SAMPLE, "--base", base, "--precision", "fp32"]
+    return folder, settings, record, [*command, *options.split()]
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def test_training_lowers_validation_perplexity_and_never_overwrites_another_run(reference):
+    folder, settings, record, _ = reference
+    first, second = record["validation"]
+    assert second["perplexity"] < first["perplexity"] < 40_000
+    assert train([SAMPLE], folder, settings=settings) == record
+    with pytest.raises(InputError, match="other settings"):
+        train([SAMPLE], folder, settings=replace(settings, seed=1))
+
+
+def test_a_killed_run_resumes_to_the_same_weights(reference, tmp_path):
+    folder, settings, _, command = reference
+    process = subprocess.Popen([sys.executable, *command, "--out", tmp_path, "--save-seconds", "0"])
+    while not (tmp_path / "resume.pt").exists() and process.poll() is None:
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+    assert not (tmp_path / "training.json").exists()
+    train([SAMPLE], tmp_path, settings=settings)
+    torch.testing.assert_close(weights(tmp_path), weights(folder))
+
+
+def test_two_processes_train_to_the_same_model(reference, tmp_path):
+    folder, _, _, command = reference
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        "2",
+        "--master-addr",
+        "127.0.0.1",
+    ]
+    port = ["--master-port", str(free_port())]
+    subprocess.run([sys.executable, *launcher, *port, *command, "--out", tmp_path], check=True)
+    plan = Evaluation(16, f1=False)
+    one, two = (evaluate(str(f), [SAMPLE], plan=plan)["sample"]["all"] for f in (folder, tmp_path))
+    assert two["perplexity"]["mean"] == pytest.approx(one["perplexity"]["mean"], rel=1e-3)
+
+
+def test_evaluation_splits_examples_alike_in_every_setting_and_spreads_over_seeds(checkpoint):
+    plan = Evaluation(12, sampling=Sampling(max_tokens=3))
+    gold, simulated = (
+        evaluate(checkpoint, [SAMPLE], distortion, 2, plan)["sample"]
+        for distortion in (Distortion(), Distortion("wer-sim", 0.3))
+    )
+    sizes = [[split["examples"] for split in each.values()] for each in (gold, simulated)]
+    assert sizes[0] == sizes[1]
+    assert sizes[0][0] + sizes[0][1] == sizes[0][2] == 12
+    assert gold["all"]["perplexity"]["sd"] is None
+    assert simulated["all"]["perplexity"]["sd"] > 0
+    # A model that has learned next to nothing spreads its bets over the vocabulary.
+    assert math.log(gold["all"]["perplexity"]["mean"]) == pytest.approx(math.log(40_483), abs=0.1)
+
+
+def test_f1_ignores_case_punctuation_and_articles():
+    assert unigram_f1("The cat, the CAT!", "a cat sat") == pytest.approx(0.5)
+    assert unigram_f1("", "") == 0
