@@ -48,21 +48,26 @@ def summarise_annotators(panel: Panel) -> tuple[dict[str, AnnotatorSummary], Est
     return summaries, jackknife_interval(slope[0], slope[1:], (-math.inf, math.inf))
 
 
-def ranking_conflict(summaries: dict[str, AnnotatorSummary]) -> str | None:
-    """A sentence on the two systems that annotators order most evenly in opposite ways."""
-    means = pd.DataFrame(
-        [each.system_means for each in summaries.values() if each.snippets >= ENOUGH_SNIPPETS]
-    )
+def ranking_conflict(panel: Panel, summaries: dict[str, AnnotatorSummary]) -> str | None:
+    """A sentence on the two systems that annotators order most evenly in opposite ways.
+
+    Only a gap above its standard error counts: any two annotators swap systems that are close.
+    """
+    ranked = [each for each in summaries.values() if each.snippets >= ENOUGH_SNIPPETS]
+    means = pd.DataFrame([each.system_means for each in ranked])
+    cell = panel.annotator * len(panel.systems) + panel.system
+    spread = (panel.rating - group_means(cell, panel.rating, 0)[cell]).var()
+    noise = np.sqrt(2 * round(spread, 9) / np.array([each.snippets for each in ranked])) + 1e-9
     columns = {name: means[name].to_numpy() for name in sorted(means.columns)}
     conflicts = []
     for a, b in itertools.combinations(columns, 2):
         gaps = columns[a] - columns[b]
-        above, below = gaps[gaps > 1e-9], -gaps[gaps < -1e-9]
+        above, below = np.sort(gaps[gaps > noise]), np.sort(-gaps[gaps < -noise])
         if len(above) and len(below):
-            strength = min(len(above), len(below)), round(min(above.mean(), below.mean()), 9)
+            strength = min(len(above), len(below)), min(above.mean(), below.mean())
             sentence = (
-                f"Annotators' rankings conflict: {len(above)} of them put {a} above {b} (by "
-                f"{above.mean():.2f} points), and {len(below)} put it below "
+                f"Annotators' rankings conflict: {len(above)} of {len(ranked)} put {a} above {b} "
+                f"(by {above.mean():.2f} points), and {len(below)} put it below "
                 f"(by {below.mean():.2f})."
             )
             conflicts.append((strength, sentence))

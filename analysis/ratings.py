@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.scale import MAX_SYSTEMS, Scale
 from datafiles import InputError, RowErrors
-from datafiles.source import File, Source, name_field
+from datafiles.source import File, Source, is_yes, name_field
 from datafiles.tables import column_key, is_saved_index, map_distinct, read_table
 
 KEY = ["set", "question", "snippet", "system", "annotator"]
@@ -18,6 +18,8 @@ COLUMNS = [
     *("position", "seconds", "time", "excluded"),
 ]
 DEFAULTS = {"set": "all", "question": "rating"}
+
+_WHOLE_NUMBER = re.compile(r"0*(\d{1,20})(?:[.,]0+)?")
 
 Scales = Scale | Mapping[str, Scale]  # one for all questions, or one for each
 
@@ -110,8 +112,8 @@ def _text(cell: Any) -> str:
 
 def _names(column: pd.Series, what: str, name: str) -> pd.Series:
     def read(text: str) -> str:
-        if what == "snippet" and text.endswith("0"):
-            text = re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+        if what == "snippet" and (number := _WHOLE_NUMBER.fullmatch(text)):
+            return number[1]
         return name_field(text, f"the {what}")
 
     names = _convert(column, read, name)
@@ -157,8 +159,7 @@ def _numbers(column: pd.Series, what: str, name: str) -> pd.Series:
 
 
 def _reason(cell: Any) -> str:
-    text = _text(cell).strip()
-    return "" if text.lower() in ("0", "0.0", "no", "false", "na", "n/a") else text
+    return _text(cell).strip() if is_yes(_text(cell)) else ""
 
 
 def _without_duplicates(table: pd.DataFrame, name: str) -> pd.DataFrame:

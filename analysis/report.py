@@ -105,11 +105,11 @@ def _result(
         position_effect=position_effect,
         warnings=[],
     )
-    result.warnings = _warnings(result)
+    result.warnings = _warnings(result, panel)
     return result
 
 
-def _warnings(result: Result) -> list[str]:
+def _warnings(result: Result, panel: Panel) -> list[str]:
     warnings = []
     observed, kappa = result.agreement.observed.value, result.agreement.fleiss_kappa.value
     if observed is not None and kappa is not None and observed >= 0.6 and kappa <= observed / 2.5:
@@ -117,7 +117,7 @@ def _warnings(result: Result) -> list[str]:
             f"Annotators agree {observed:.0%} of the time, yet kappa is {kappa:.2f}: ratings crowd "
             "into few categories, so chance agreement is high. Read Gwet's AC1 beside it."
         )
-    if conflict := ranking_conflict(result.annotators):
+    if conflict := ranking_conflict(panel, result.annotators):
         warnings.append(conflict)
     if constant := [name for name, each in result.annotators.items() if each.identical_answers]:
         names = ", ".join(constant) if len(constant) <= 5 else f"{len(constant)} annotators"

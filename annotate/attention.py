@@ -5,13 +5,14 @@ import math
 import random
 from collections.abc import Mapping
 
-from django.db.models import Sum
+from django.db.models import Q
 
+from annotate.batches import batches
 from annotate.models import Annotator, Assignment, Question, Recruitment, Response, Snippet, Study
+from datafiles import InputError
 from modelrunner.style import restyle
 from modelrunner.wer import words
 
-MOST_ON_A_PAGE = 2  # a short last batch gets fewer checks, not pages full of them
 CANDIDATE_SNIPPETS = 40
 
 _chance = random.SystemRandom()
@@ -24,11 +25,13 @@ def add_checks(recruitment: Recruitment, pages: list[Assignment]) -> None:
     _chance.shuffle(written)
     strangers = [] if written else _random_histories(study)
     low, high = passing_range(study.questions.all()[0])
-    hosts = (_chance.sample(pages, len(pages)) * MOST_ON_A_PAGE)[: recruitment.checks]
+    # A short last batch gets as many as any other, so that one rule holds for everyone.
+    hosts = itertools.islice(itertools.cycle(_chance.sample(pages, len(pages))), recruitment.checks)
     for page, check in zip(hosts, itertools.cycle(written or [None])):
         text = check.response if check else _unrelated_turn(page.snippet, strangers)
         if text is None:
             continue
+        strangers = [[turn for turn in turns if turn != text] or turns for turns in strangers]
         response = Response.objects.create(
             snippet=page.snippet,
             text=_styled_like_the_others(text, page.snippet),
@@ -39,10 +42,10 @@ def add_checks(recruitment: Recruitment, pages: list[Assignment]) -> None:
         page.save(update_fields=["order"])
 
 
-def grade(participant: Annotator, page: Assignment, answers: Mapping[tuple[int, int], int]) -> None:
-    """First answers count: going back does not undo a failed check."""
+def grade(participant: Annotator, page: int, answers: Mapping[tuple[int, int], int]) -> None:
+    """Each batch is judged by itself, on first answers: going back does not undo a failure."""
     first_question = min(question for _, question in answers)
-    checks = Response.objects.filter(pk__in=page.order, system=None)
+    checks = Response.objects.filter(pk__in=[response for response, _ in answers], system=None)
     failed = sum(
         not low <= answers[pk, first_question] <= high
         for pk, low, high in checks.values_list("pk", "passing_low", "passing_high")
@@ -50,15 +53,22 @@ def grade(participant: Annotator, page: Assignment, answers: Mapping[tuple[int, 
     )
     if not failed:
         return
-    row = Annotator.objects.select_for_update().get(pk=participant.pk)  # two tabs may save at once
-    participant.assignments.filter(pk=page.pk).update(failed_checks=failed)
+    locked = Annotator.objects.select_for_update().get(pk=participant.pk)  # against a second tab
+    participant.assignments.filter(pk=page).update(failed_checks=failed)
     allowed = Recruitment.objects.get(study=participant.study).allowed_failures
-    if failed_checks(participant) > allowed and not row.excluded_because:
-        participant.set_excluded(f"failed more than {allowed} of the attention checks")
+    if not locked.excluded_because and any(
+        b.failed > allowed for b in batches(locked.assignments.all())[locked.pk]
+    ):
+        locked.set_excluded(f"failed more than {allowed} of a batch's attention checks")
 
 
-def failed_checks(participant: Annotator) -> int:
-    return participant.assignments.aggregate(total=Sum("failed_checks"))["total"] or 0
+def check_expected_answers(study: Study) -> None:
+    scale = study.questions.all()[0].scale
+    off_scale = Q(passing_low__lt=scale.low) | Q(passing_high__gt=scale.high)
+    if study.checks.filter(off_scale).exists() or study.practice.filter(off_scale).exists():
+        raise InputError(f"change the checks and practice first: their answers are off {scale}")
+    if Response.objects.filter(snippet__set__study=study, system=None).exists():
+        raise InputError("the questions are locked, because attention checks are handed out")
 
 
 def passing_range(question: Question) -> tuple[int, int]:
@@ -93,7 +103,7 @@ def _unrelated_turn(snippet: Snippet, histories: list[list[str]]) -> str | None:
     """A turn with a topic of its own: "That's interesting!" would fit anywhere."""
     own = [turn["text"] for turn in snippet.history]
     topic = _topic(" ".join(own))
-    turns = [turn for history in histories if history[0] != own[0] for turn in history]
+    turns = [turn for history in histories if history[0] not in own for turn in history]
     _chance.shuffle(turns)
 
     def strangeness(turn: str) -> tuple[int, int, bool]:

@@ -4,10 +4,10 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from django.db import connection
 from django.db.models import F
 from rapidfuzz.distance import Levenshtein
 
+from annotate.database import select
 from annotate.models import Question, Rating, Response, Snippet, SnippetSet
 from annotate.snippet_files import written_and_heard
 from modelrunner.wer import words
@@ -78,10 +78,8 @@ def browse(snippet_set: SnippetSet, question: Question, sort: str, part: slice) 
     study = snippet_set.study
     if sort in ("disagreement", "gap"):
         values = [question.pk, study.last_import, snippet_set.pk, snippet_set.size]
-        with connection.cursor() as cursor:
-            limits = [part.stop - part.start, part.start]
-            cursor.execute(_BY_RATINGS.format(column=sort), values + limits)
-            ids = [row[0] for row in cursor.fetchall()]
+        limits = [part.stop - part.start, part.start]
+        ids = [row[0] for row in select(_BY_RATINGS.format(column=sort), *values, *limits)]
     else:
         order = [F("wer").desc(nulls_last=True)] * (sort == "wer") + [F("number").asc()]
         visible = snippet_set.snippets.filter(number__lte=snippet_set.size)

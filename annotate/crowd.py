@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from annotate import attention
 from annotate.assigning import add_pages
+from annotate.batches import batches, decision
 from annotate.database import writing
 from annotate.models import Annotator, Assignment, Recruitment, Study
 from datafiles import InputError
@@ -31,7 +32,7 @@ class AlreadyStarted(Exception):
 
 @dataclass
 class Forecast:
-    ratings_missing: int  # counted in snippets, and not counting batches in progress
+    held: int  # unrated snippets of named annotators, which the crowd is not offered
     people: int
     cap: int
     minutes: int | None
@@ -42,9 +43,13 @@ class Forecast:
             if self.minutes
             else "Rate a few snippets as a pilot to learn how long a batch takes."
         )
+        held = (
+            f" This counts on {self.held} snippets that named annotators have yet to rate; "
+            "revoke their links to offer those too."
+        ) * bool(self.held)
         return (
             f"{self.people} more participants are needed, if none drops out; "
-            f"at most {self.cap} may start. {each}"
+            f"at most {self.cap} may start. {each}{held}"
         )
 
 
@@ -63,8 +68,8 @@ def recruit(study: Study, **terms: Any) -> Recruitment:
         except ValidationError as error:
             name, messages = next(iter(error.message_dict.items()))
             raise InputError(f"{name.replace('_', ' ')}: {messages[0]}") from error
-        if recruitment.checks > recruitment.batch * attention.MOST_ON_A_PAGE:
-            raise InputError(f"at most {attention.MOST_ON_A_PAGE} checks fit with each snippet")
+        if recruitment.checks > recruitment.batch:
+            raise InputError("a batch cannot have more checks than snippets")
         if 0 < recruitment.checks <= recruitment.allowed_failures:
             raise InputError("nobody could fail: have more checks than allowed failures")
         if recruitment.checks and not attention.can_make_checks(study):
@@ -84,7 +89,7 @@ def forecast(recruitment: Recruitment) -> Forecast:
     seconds = [each for each in timed.values_list("seconds", flat=True)[:1000] if each]
     batch = min(recruitment.batch, sum(each.size for each in study.snippet_sets()))
     return Forecast(
-        ratings_missing=sum(needs),
+        held=Assignment.objects.of(study).counting().filter(saved_at=None, expires_at=None).count(),
         people=max([math.ceil(sum(needs) / recruitment.batch), *needs]),
         cap=_cap(recruitment),
         minutes=math.ceil(statistics.median(seconds) * batch / 60) if seconds else None,
@@ -117,13 +122,13 @@ def join(recruitment: Recruitment, platform_id: str, token: str) -> Annotator:
 
 
 def may_take_another(recruitment: Recruitment, participant: Annotator) -> bool:
-    pages = participant.assignments
+    taken = batches(participant.assignments.all())[participant.pk]
     return (
         recruitment.is_open
         and participant.is_participant
         and not participant.excluded_because
-        and pages.values("expires_at").distinct().count() < recruitment.batches_per_person
-        and not pages.filter(saved_at=None).exists()
+        and len(taken) < recruitment.batches_per_person
+        and all(batch.is_done for batch in taken)
     )
 
 
@@ -134,9 +139,13 @@ def take_another(recruitment: Recruitment, participant: Annotator) -> None:
             _hand_out(recruitment, participant)
 
 
-def has_failed(recruitment: Recruitment, participant: Annotator) -> bool:
-    failures = attention.failed_checks(participant)
-    return bool(participant.excluded_because) and failures > recruitment.allowed_failures
+def code_for(recruitment: Recruitment, participant: Annotator) -> str:
+    """Nothing until a whole batch is saved."""
+    taken = batches(participant.assignments.all())[participant.pk]
+    if not any(batch.is_done for batch in taken):
+        return ""
+    has_failed = decision(recruitment, participant, taken) == "failed checks"
+    return (recruitment.failed_code if has_failed else "") or recruitment.completion_code
 
 
 def _locked(recruitment: Recruitment) -> Recruitment:

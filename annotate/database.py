@@ -12,6 +12,7 @@ from django.db.models import DateTimeField, JSONField, Model, QuerySet
 
 ROWS_AT_ONCE = 5_000
 T = TypeVar("T")
+M = TypeVar("M", bound=Model)
 
 
 @contextmanager
@@ -27,6 +28,25 @@ def writing() -> Iterator[None]:
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
     with file_lock("write") if queues else nullcontext(), transaction.atomic():
         yield
+
+
+def select(sql: str, *values: object) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)  # type: ignore[arg-type]
+        return cursor.fetchall()
+
+
+def execute(sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Once for each row."""
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def model_from(model: type[M], **values: object) -> M:
+    """An instance from selected columns, with its other fields deferred."""
+    names = [field.attname for field in model._meta.concrete_fields if field.attname in values]
+    return model.from_db("default", names, [values[name] for name in names])
 
 
 def chunks(items: Iterable[T], size: int = ROWS_AT_ONCE) -> Iterator[list[T]]:

@@ -62,8 +62,9 @@ def sqlite(path: Path) -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # Not WAL: SQLite up to 3.51.2 can lose committed writes in that mode.
-            "init_command": "PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; "
-            "PRAGMA fullfsync=ON; PRAGMA secure_delete=ON; PRAGMA cache_size=-16000",
+            "init_command": "PRAGMA journal_mode=PERSIST; PRAGMA journal_size_limit=1000000; "
+            "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; "
+            "PRAGMA secure_delete=ON; PRAGMA cache_size=-16000",
         },
     }
 

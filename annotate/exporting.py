@@ -18,7 +18,8 @@ from annotate.importing import stored_snippets
 from annotate.models import Assignment, RatingChange, Recruitment, Study
 from annotate.ranges import format_ranges
 from annotate.reporting import ratings_table, study_report
-from annotate.study_file import FORMAT
+from annotate.study_file import FORMAT, is_export_of
+from datafiles import InputError
 from datafiles.tables import csv_text
 from datafiles.writing import json_lines, replacing
 
@@ -50,6 +51,12 @@ class Export:
 
     def write(self, folder: Path) -> None:
         """No file takes its place until all are written."""
+        taken = [name for name in self.files if (folder / name).exists()]
+        if taken and not is_export_of(folder, self.study.name):
+            raise InputError(
+                f"{folder / taken[0]} exists, and is not from an export of this study; "
+                "choose another folder"
+            )
         with ExitStack() as finished:
             for name, content in self.files.items():
                 data = content().encode()

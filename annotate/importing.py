@@ -94,7 +94,15 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
             )
             source_id, history, model_input = content
             stored = NewSnippet(
-                "", snippet_set.name, source_id, history, model_input, texts, raw, next(runs, None)
+                "",
+                number,
+                snippet_set.name,
+                source_id,
+                history,
+                model_input,
+                texts,
+                raw,
+                next(runs, None),
             )
             yield number, stored
 
@@ -138,6 +146,12 @@ def _compare_set(
                 "differ. Snippets cannot be changed; import these as another set or study"
             )
     size = snippet_set.size if snippet_set else 0
+    for number, snippet in enumerate(new.values(), size + 1):
+        if snippet.number not in (None, number):
+            problems.append(
+                f"{snippet.where}: this is numbered {snippet.number}, but would be snippet "
+                f'{number} of its set. Sort the rows, or put the numbers under "id"'
+            )
     return SetChange(name, list(new.values()), len(snippets) - len(new), size)
 
 

@@ -46,11 +46,11 @@ class Gate:
 
 
 def client_address(request: HttpRequest) -> str:
-    """Behind our own proxy, the address it appended. Earlier entries are the client's word."""
+    """Behind a proxy on this machine, the address it appended: the client can forge others."""
     peer = request.META.get("REMOTE_ADDR") or "127.0.0.1"
     forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
     try:
-        if settings.PUBLIC_ORIGIN and ipaddress.ip_address(peer).is_private:
+        if settings.PUBLIC_ORIGIN and ipaddress.ip_address(peer).is_loopback:
             return str(ipaddress.ip_address(forwarded))
     except ValueError:
         pass

@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 def prepare_database() -> None:
     database = connections["default"]
-    if database.vendor == "sqlite" and not Path(database.settings_dict["NAME"]).exists():
-        Path(database.settings_dict["NAME"]).touch(0o600)
+    file = database.settings_dict["NAME"]
+    if isinstance(file, Path) and not file.exists():
+        file.touch(0o600)
     if not _pending("default"):
         return
     with file_lock("migrate"):

@@ -17,6 +17,8 @@ def parse_ranges(text: str, size: int) -> set[int]:
     plain = re.sub(
         r"\s*([-\u2010-\u2015\u2212]|\.\.|\bto\b)\s*", "-", " ".join(text.lower().split())
     )
+    if re.search(r"-\d{1,3},\d{3}\b(?!-)", plain):
+        raise InputError(f'write "{text}" without a thousands separator, or with a space after ","')
     numbers: set[int] = set()
     for part in re.split(r"[,;\s]+", plain.replace("all", "1-").strip(",; ")):
         if not (found := _RANGE.fullmatch(part)):
@@ -52,7 +54,7 @@ def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
 
 def format_ranges(numbers: Iterable[int], most: int | None = None) -> str:
     parts = [f"{first}-{last}" if last > first else str(first) for first, last in runs(numbers)]
-    return ",".join(parts[:most]) + (",..." if most and len(parts) > most else "")
+    return ", ".join(parts[:most]) + (", ..." if most and len(parts) > most else "")
 
 
 def plan_overlap(people: list[str], size: int, overlap: int | None = None) -> Plan:

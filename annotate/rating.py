@@ -1,28 +1,45 @@
-"""Showing and saving one page of ratings."""
+"""Loading and saving one annotator's pages.
 
-import functools
-import itertools
+This runs on every press of Enter, so it is plain SQL: the ORM takes a millisecond to build each
+query, which would be two thirds of the whole round trip.
+"""
+
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from django.db.models import Avg, Count, Max, Q
-from django.db.models.functions import Least
-from django.template.loader import render_to_string
+from django.db import connection
 from django.utils import timezone
-from django.utils.safestring import SafeString
 
 from analysis.scale import Scale
 from annotate import attention
-from annotate.database import insert_rows, writing
-from annotate.models import Annotator, Assignment, Question, Rating, RatingChange, Response
+from annotate.database import execute, model_from, select, writing
+from annotate.models import Annotator, Study
+from annotate.page import Page, Question, field_name
 from annotate.sessions import signature
-from annotate.snippet_files import Turns
 
 MAX_COMMENT = 2_000
 LONGEST_PAGE_SECONDS = 300  # a longer time was a break, and should not stretch the time left
 
 Answers = dict[tuple[int, int], int]  # by (response id, question id)
+
+
+class Sheet(NamedTuple):
+    """An assignment, as far as rating needs it."""
+
+    pk: int
+    snippet: int
+    order: list[int]
+    comment: str
+
+    def fields(self, questions: list[Question]) -> dict[str, tuple[int, Question]]:
+        return {
+            field_name(position, number): (response, question)
+            for position, response in enumerate(self.order, 1)
+            for number, question in enumerate(questions, 1)
+        }
 
 
 @dataclass
@@ -38,139 +55,138 @@ class Progress:
         return math.ceil((self.total - self.done) * (self.seconds_each or 0) / 60)
 
 
-@dataclass
-class Page:
-    history: Turns
-    responses: list[str]
-    questions: list[Question]
-    answers: Mapping[str, str]  # by field name
-
-    @property
-    def earlier_turns(self) -> list[tuple[str, str]]:
-        return [(turn["speaker"], turn["text"]) for turn in self.history[:-1]]
-
-    @property
-    def last_turn(self) -> str:
-        return self.history[-1]["text"]
-
-    def cards(self) -> list[tuple[str, str, SafeString]]:
-        """Each response's position and text, and the HTML of its scales."""
-        cards = []
-        for position, text in enumerate(self.responses, 1):
-            scales = []
-            for number, question in enumerate(self.questions, 1):
-                name = field_name(position, number)
-                wording = question.text if len(self.questions) > 1 else ""
-                answer = self.answers.get(name, "")[:8]
-                scales.append(_scale_html(name, position, wording, question.scale, answer))
-            cards.append((str(position), text.strip(), SafeString("".join(scales))))
-        return cards
-
-
-@functools.lru_cache(maxsize=1024)  # the same on every page, and most of the time to render one
-def _scale_html(name: str, position: int, wording: str, scale: Scale, answer: str) -> str:
-    points = list(itertools.zip_longest(map(str, scale.points), scale.labels, fillvalue=""))
-    context = {"name": name, "position": position, "wording": wording, "answer": answer}
-    return render_to_string("rate/scale.html", context | {"points": points})
-
-
-def field_name(position: int, question: int) -> str:
-    """Places on screen, from 1. Nothing in a page may point to a system."""
-    return f"r{position}q{question}"
-
-
-def page_key(annotator: Annotator, assignment: Assignment, questions: list[Question]) -> str:
-    """Ties a form to just what it showed. No other site can know it, which stops CSRF."""
-    asked = [(question.pk, question.text, question.scale) for question in questions]
-    return signature(annotator.study, "page", assignment.pk, assignment.order, asked)
-
-
-def fields_of(assignment: Assignment, questions: list[Question]) -> dict[str, tuple[int, Question]]:
-    return {
-        field_name(position, number): (response, question)
-        for position, response in enumerate(assignment.order, 1)
-        for number, question in enumerate(questions, 1)
-    }
-
-
-def next_unrated(annotator: Annotator) -> Assignment | None:
-    return (
-        annotator.assignments.filter(saved_at=None).select_related("snippet").order_by("pk").first()
+def find_annotator(pk: int) -> Annotator | None:
+    """Fields that are not selected here load when they are first used."""
+    rows = select(
+        "SELECT name, token, is_participant, study_id FROM annotate_annotator WHERE id = %s", pk
     )
+    if not rows:
+        return None
+    name, token, is_participant, study_id = rows[0]
+    [(status, secret)] = select("SELECT status, secret FROM annotate_study WHERE id = %s", study_id)
+    annotator = model_from(
+        Annotator, id=pk, name=name, token=token, is_participant=is_participant, study_id=study_id
+    )
+    annotator.study = model_from(Study, id=study_id, status=status, secret=secret)
+    return annotator
 
 
-def load_page(annotator: Annotator, assignment: Assignment, questions: list[Question]) -> Page:
-    texts = dict(Response.objects.filter(pk__in=assignment.order).values_list("pk", "text"))
-    stored = {key: rating.value for key, rating in _stored(annotator, assignment).items()}
+def questions_of(study: Study) -> list[Question]:
+    rows = select(
+        "SELECT id, text, low, high, labels FROM annotate_question WHERE study_id = %s ORDER BY id",
+        study.pk,
+    )
+    return [
+        Question(pk, text, Scale(low, high, tuple(json.loads(labels))))
+        for pk, text, low, high, labels in rows
+    ]
+
+
+def find_sheet(annotator: Annotator, pk: int) -> Sheet | None:
+    return _first_sheet("annotator_id = %s AND id = %s", annotator.pk, pk)
+
+
+def next_unrated(annotator: Annotator) -> Sheet | None:
+    return _first_sheet("annotator_id = %s AND saved_at IS NULL", annotator.pk)
+
+
+def page_key(annotator: Annotator, sheet: Sheet, questions: list[Question]) -> str:
+    """Ties a form to just what it showed. No other site can know it, which stops CSRF."""
+    return signature(annotator.study, "page", sheet.pk, sheet.order, questions)
+
+
+def load_page(sheet: Sheet, questions: list[Question]) -> Page:
+    [(history,)] = select("SELECT history FROM annotate_snippet WHERE id = %s", sheet.snippet)
+    texts = dict(
+        select("SELECT id, text FROM annotate_response WHERE snippet_id = %s", sheet.snippet)
+    )
+    stored = _stored(sheet)
     answers = {
-        name: str(stored[response, question.pk])
-        for name, (response, question) in fields_of(assignment, questions).items()
+        name: str(stored[response, question.pk][1])
+        for name, (response, question) in sheet.fields(questions).items()
         if (response, question.pk) in stored
     }
-    responses = [texts[response] for response in assignment.order]
-    return Page(assignment.snippet.history, responses, questions, answers)
+    return Page(json.loads(history), [texts[pk] for pk in sheet.order], questions, answers)
 
 
 def progress(annotator: Annotator, page: int = 0) -> Progress:
-    return Progress(
-        **annotator.assignments.aggregate(
-            total=Count("pk"),
-            done=Count("saved_at"),
-            place=Count("pk", filter=Q(pk__lte=page)),
-            previous=Max("pk", filter=Q(pk__lt=page)),
-            seconds_each=Avg(
-                Least("seconds", float(LONGEST_PAGE_SECONDS)), filter=Q(seconds__gt=0)
-            ),
-        )
+    [counts] = select(
+        """SELECT COUNT(*), COUNT(saved_at), COUNT(*) FILTER (WHERE id <= %s),
+                  MAX(id) FILTER (WHERE id < %s), AVG(seconds) FILTER (WHERE seconds < %s)
+           FROM annotate_assignment WHERE annotator_id = %s""",
+        *(page, page, LONGEST_PAGE_SECONDS, annotator.pk),
     )
+    return Progress(*counts)
 
 
 def read_answers(
-    assignment: Assignment, questions: list[Question], form: Mapping[str, object]
+    sheet: Sheet, questions: list[Question], form: Mapping[str, object]
 ) -> Answers | None:
     """None unless every response has a point on every scale."""
     answers = {}
-    for name, (response, question) in fields_of(assignment, questions).items():
-        points = {str(point): point for point in range(question.low, question.high + 1)}
-        if (point := points.get(str(form.get(name)))) is None:
+    for name, (response, question) in sheet.fields(questions).items():
+        if (point := str(form.get(name))) not in map(str, question.scale.points):
             return None
-        answers[response, question.pk] = point
+        answers[response, question.pk] = int(point)
     return answers
 
 
-def save_page(
-    annotator: Annotator, page: int, answers: Answers, seconds: float | None, comment: str
-) -> None:
+def save_page(annotator: Annotator, sheet: Sheet, answers: Answers, seconds: float | None) -> None:
     """Whole or not at all, and durable on return. Saving the same again changes nothing."""
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    positions = {response: place for place, response in enumerate(sheet.order, 1)}
     with writing():
-        assignment = annotator.assignments.select_for_update().get(pk=page)
-        positions = {response: place for place, response in enumerate(assignment.order, 1)}
-        stored = _stored(annotator, assignment)
-        for key, rating in stored.items():
-            if rating.value != answers[key]:
-                RatingChange.objects.create(rating=rating, earlier_value=rating.value)
-                rating.value, rating.position = answers[key], positions[key[0]]
-            rating.import_number = 0  # the annotator's own now, whatever becomes of an import
-        Rating.objects.bulk_update(stored.values(), ["value", "position", "import_number"])
-        insert_rows(
-            Rating,
-            ["assignment", "response", "question", "value", "position"],
+        # First, because it locks the row against a second tab.
+        [(saved_at,)] = select(
+            """UPDATE annotate_assignment SET comment = %s, import_number = 0 WHERE id = %s
+               RETURNING saved_at""",
+            *(sheet.comment, sheet.pk),
+        )
+        execute(
+            """INSERT INTO annotate_ratingchange (rating_id, earlier_value, changed_at)
+               VALUES (%s, %s, %s)""",
             [
-                (page, *key, value, positions[key[0]])
-                for key, value in answers.items()
-                if key not in stored
+                (pk, value, now)
+                for key, (pk, value) in _stored(sheet).items()
+                if value != answers[key]
             ],
         )
-        changes: dict[str, object] = {"comment": comment, "import_number": 0}
-        if assignment.saved_at is None:
-            changes |= {"saved_at": timezone.now(), "seconds": seconds}
-        Assignment.objects.filter(pk=page).update(**changes)
-        if assignment.saved_at is None and annotator.is_participant:
-            attention.grade(annotator, assignment, answers)
+        # import_number 0: the annotator's own now, whatever becomes of an unfinished import.
+        execute(
+            """INSERT INTO annotate_rating
+                   (assignment_id, response_id, question_id, value, position, import_number)
+               VALUES (%s, %s, %s, %s, %s, 0)
+               ON CONFLICT (assignment_id, response_id, question_id)
+               DO UPDATE
+               SET value = excluded.value, position = excluded.position, import_number = 0""",
+            [(sheet.pk, *key, value, positions[key[0]]) for key, value in answers.items()],
+        )
+        if saved_at is None:
+            mark_saved([(now, seconds, sheet.pk)])
+            if annotator.is_participant:
+                attention.grade(annotator, sheet.pk, answers)
 
 
-def _stored(annotator: Annotator, assignment: Assignment) -> dict[tuple[int, int], Rating]:
-    study = annotator.study
-    if not (assignment.saved_at or study.last_import or study.importing_until):
-        return {}  # only an import puts ratings on a page that was never saved
-    return {(rating.response_id, rating.question_id): rating for rating in assignment.ratings.all()}
+def mark_saved(pages: list[tuple[object, float | None, int]]) -> None:
+    """From (time, seconds, id)."""
+    execute("UPDATE annotate_assignment SET saved_at = %s, seconds = %s WHERE id = %s", pages)
+
+
+def _first_sheet(condition: str, *values: int) -> Sheet | None:
+    rows = select(
+        f"""SELECT id, snippet_id, "order", comment FROM annotate_assignment
+            WHERE {condition} ORDER BY id LIMIT 1""",
+        *values,
+    )
+    return next(
+        (Sheet(pk, snippet, json.loads(order), text) for pk, snippet, order, text in rows), None
+    )
+
+
+def _stored(sheet: Sheet) -> dict[tuple[int, int], tuple[int, int]]:
+    """Each rating's id and value, by response and question."""
+    rows = select(
+        "SELECT response_id, question_id, id, value FROM annotate_rating WHERE assignment_id = %s",
+        sheet.pk,
+    )
+    return {(response, question): (pk, value) for response, question, pk, value in rows}

@@ -1,6 +1,7 @@
 """Bringing in ratings that were made elsewhere."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from analysis.ratings import KEY, read_ratings
 from annotate.assigning import responses_of
 from annotate.database import chunks, insert_rows, read_rows
 from annotate.models import Annotator, Assignment, Rating, Study
+from annotate.rating import mark_saved
 from annotate.reporting import ratings_table
 from annotate.staging import Stage, staged
 from datafiles import InputError, RowErrors
@@ -65,13 +67,10 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
             )
         spelled = {typed: each.name if each else typed for typed, each in found.items()}
         table[column] = map_distinct(table[column], spelled.get)
-    numbers = map_distinct(table["snippet"], lambda text: text.lstrip("0"))
     snippets = pd.DataFrame(
         read_rows(study.snippets(), "set", "number"), columns=["snippet_id", "set_id", "snippet"]
     )
-    table = table.assign(snippet=numbers.astype(str)).astype(
-        {"set_id": int, "system_id": int, "question_id": int}
-    )
+    table = table.astype({"snippet": str, "set_id": int, "system_id": int, "question_id": int})
     table = table.merge(snippets.astype({"snippet": str}), "left", ["set_id", "snippet"])
     _refuse(
         name, table[table["snippet_id"].isna()], '{set} has no snippet with the number "{snippet}"'
@@ -89,7 +88,9 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     _refuse(
         name, table[table["response_id"].isna()], "snippet {snippet} has no response by {system}"
     )
-    _refuse(name, table[table.duplicated(KEY)], "snippet {snippet} is spelled in two ways")
+    is_marked = table["excluded"] != ""
+    partly = is_marked & table["annotator"].isin(table.loc[~is_marked, "annotator"].unique())
+    _refuse(name, table[partly], "a study excludes all of {annotator}'s ratings or none")
     _refuse(name, table[table["position"] > 1000], "{position:g} is not a place on a screen")
     return table.astype({"response_id": int})
 
@@ -129,7 +130,7 @@ def _write(stage: Stage, table: pd.DataFrame) -> None:
     missing = missing[missing["page"].isna()]
     responses = responses_of(missing["snippet_id"].unique().tolist())
     for chunk in chunks(_rows(missing, _PAGE), PAGES_AT_ONCE):
-        pages = [(a, s, list(responses[s].by_system.values()), number) for a, s in chunk]
+        pages = [(a, s, _shuffled(responses[s].by_system.values()), number) for a, s in chunk]
         with stage.step():
             insert_rows(Assignment, ["annotator", "snippet", "order", "import_number"], pages)
     table = _with_pages(study, table).sort_values("page").assign(number=number)
@@ -152,27 +153,22 @@ def _mark_complete_pages(stage: Stage, table: pd.DataFrame) -> None:
     people = dict(study.annotators.values_list("name", "pk"))
     table = _with_pages(study, table.assign(annotator=table["annotator"].astype(str).map(people)))
     given = table.groupby("page").agg(time=("time", "min"), seconds=("seconds", "mean"))
-    questions = study.questions.count()
+    given["seconds"] = given["seconds"].round(3)
+    questions, adapt = study.questions.count(), connection.ops.adapt_datetimefield_value
     for chunk in chunks(
         _rows(given.reset_index().astype({"page": int}), ["page", "time", "seconds"]), 900
     ):
-        details = {page: (time, seconds) for page, time, seconds in chunk}
+        details = {page: (adapt(time.to_pydatetime()), seconds) for page, time, seconds in chunk}
         with stage.step():
             waiting = Assignment.objects.filter(pk__in=details, saved_at=None)
             counted = waiting.annotate(count=Count("ratings")).values_list("pk", "order", "count")
             done = [pk for pk, order, count in counted if count == len(order) * questions]
-            _set_saved([(*details[pk], pk) for pk in done])
+            mark_saved([(*details[pk], pk) for pk in done])
 
 
-def _set_saved(rows: list[tuple[pd.Timestamp, float | None, int]]) -> None:
-    adapt = connection.ops.adapt_datetimefield_value
-    connection.cursor().executemany(
-        "UPDATE annotate_assignment SET saved_at = %s, seconds = %s WHERE id = %s",
-        [
-            (adapt(time.to_pydatetime()), seconds and round(seconds, 3), pk)
-            for time, seconds, pk in rows
-        ],
-    )
+def _shuffled(responses: Collection[int]) -> list[int]:
+    """For a page that someone may yet open, to finish or change it."""
+    return random.sample(list(responses), len(responses))
 
 
 def _with_pages(study: Study, table: pd.DataFrame) -> pd.DataFrame:

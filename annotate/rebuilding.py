@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model
+from django.utils import timezone
 
 from annotate.assigning import assign
 from annotate.database import writing
@@ -71,6 +72,8 @@ def _apply(study: Study, settings: dict[str, Any]) -> None:
         for each in study.snippet_sets()
     }
     assign(study, plans)
+    claims = Assignment.objects.filter(annotator__study=study, annotator__is_participant=True)
+    claims.update(expires_at=timezone.now())  # nobody has a link to finish them with
 
 
 def _flag(study: Study, path: Path) -> None:

@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from analysis import results
 from analysis.ratings import COLUMNS
 from analysis.report import build_report
+from annotate.crowd import has_started
 from annotate.database import ROWS_AT_ONCE, chunks, read_rows
 from annotate.models import Assignment, Rating, Recruitment, Response, Study
 from datafiles.tables import map_distinct
@@ -90,7 +91,7 @@ def _describe(study: Study) -> results.Study:
         snippets_rated=Count("snippet", distinct=True, filter=Q(saved_at__isnull=False)),
     )
     snippets = sum(each.size for each in study.snippet_sets())
-    recruitment = Recruitment.objects.filter(study=study).first()
+    recruitment = Recruitment.objects.filter(study=study).first() if has_started(study) else None
     if recruitment:  # what nobody has claimed yet is still to do
         wanted = recruitment.ratings_per_snippet
         claims = pages.values_list("snippet").annotate(count=Count("pk"))
@@ -121,7 +122,7 @@ def _on_recruitment(terms: Recruitment) -> str:
             f" A batch held {terms.checks} attention checks. By a rule fixed in advance, whoever "
             f"failed more than {terms.allowed_failures} was excluded and replaced."
         )
-    return sentence
+    return f"{sentence} Ratings from batches that were left unfinished are included."
 
 
 def _quote_disagreements(study: Study, report: results.Report) -> None:

@@ -1,6 +1,9 @@
 """Reading snippets: JSON Lines, or a table with a column per system."""
 
+import ast
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +16,10 @@ MAX_TURNS = 1_000
 _SPEAKERS = {"user": "user", "system": "system", "assistant": "system"}
 _LABEL = re.compile(r"(user|system|assistant)\s*:\s*", re.IGNORECASE)
 _COLUMNS = ("set", "id", "history", "model_input", "snippet", "number")
+_NOT_A_SYSTEM = re.compile(
+    r"(.+_)?(id|transcript|transcription|heard|wer|notes?|comments?|rating|annotator)|asr(_text)?"
+    r"|topic|turn|date|system|response"
+)
 
 Turns = list[dict[str, str]]
 
@@ -20,6 +27,7 @@ Turns = list[dict[str, str]]
 @dataclass(slots=True)
 class NewSnippet:
     where: str
+    number: int | None  # if the file gives one
     set: str
     id: str
     history: Turns
@@ -69,10 +77,7 @@ def read_snippets(file: File) -> list[NewSnippet]:
 def turns_of(value: object, what: str) -> Turns:
     """From a list of turns, or text with one a line. Unlabelled turns end with the user's."""
     if isinstance(value, str):
-        value = [line.strip() for line in re.split(r"[\r\n]+", value) if line.strip()]
-        labels = [_LABEL.match(line) for line in value]
-        if all(labels):
-            value = [{"speaker": m[1], "text": m.string[m.end() :]} for m in labels if m]
+        value = _turns_in_text(text_field(value, f'"{what}"'))
     if not isinstance(value, list):
         raise InputError(f'"{what}" is missing, or not a list of turns')
     if len(value) > MAX_TURNS:
@@ -101,6 +106,7 @@ def _snippet(where: str, record: dict[str, Any], default_set: str) -> NewSnippet
     generation, source_id = fields.get("generation"), fields.get("id")
     return NewSnippet(
         where=where,
+        number=_number(fields.get("snippet", fields.get("number"))),
         set=name_field(default_set if fields.get("set") is None else fields["set"], '"set"'),
         id="" if source_id in (None, "") else text_field(str(source_id), '"id"'),
         history=history,
@@ -126,9 +132,17 @@ def _responses(value: object, what: str) -> dict[str, str]:
 def _table_records(source: Source) -> list[tuple[int, dict[str, Any]]]:
     from datafiles.tables import column_key, is_saved_index, read_table  # pandas is slow to import
 
-    table = read_table(source, ["history"])
-    known = {title: column_key(title) for title in table if column_key(title) in _COLUMNS}
-    systems = [title for title in table if title not in known and not is_saved_index(title)]
+    table = read_table(source, ["history"], whole_rows=True)
+    keys = {title: column_key(title) for title in table if not is_saved_index(title)}
+    known = {title: key for title, key in keys.items() if key in _COLUMNS}
+    systems = [title for title in keys if title not in known]
+    for title in systems:
+        if _NOT_A_SYSTEM.fullmatch(keys[title]):
+            raise InputError(
+                f'{source.name}: the column "{title}" would be shown to annotators as a response. '
+                "Call it id, or model_input if the models heard it, or remove it; if it is a "
+                "system, rename it"
+            )
     return [
         (
             row,
@@ -137,3 +151,26 @@ def _table_records(source: Source) -> list[tuple[int, dict[str, Any]]]:
         )
         for row, cells in table.to_dict("index").items()
     ]
+
+
+def _turns_in_text(text: str) -> list[Any]:
+    """One a line, or a list as pandas and json write it into a cell."""
+    if text.startswith("[") and text.endswith("]"):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                turns = parse(text)
+                if isinstance(turns, list) and all(isinstance(turn, str | dict) for turn in turns):
+                    return turns
+    lines = [line.strip() for line in re.split(r"[\r\n]+", text) if line.strip()]
+    labels = [match for line in lines if (match := _LABEL.match(line))]
+    if len(labels) < len(lines):
+        return lines
+    return [{"speaker": label[1], "text": label.string[label.end() :]} for label in labels]
+
+
+def _number(value: object) -> int | None:
+    if value in (None, ""):
+        return None
+    if not (whole := re.fullmatch(r"(\d{1,9})([.,]0+)?", str(value))):
+        raise InputError('"snippet" is the number in the set; put other names under "id"')
+    return int(whole[1])

@@ -20,6 +20,13 @@ def read_study_file(path: Path) -> dict[str, Any]:
     return settings
 
 
+def is_export_of(folder: Path, study_name: str) -> bool:
+    try:
+        return read_study_file(folder / "study.json").get("name") == study_name
+    except InputError:
+        return False
+
+
 def scales_for(ratings: Path, typed: list[str] | None) -> Scale | dict[str, Scale] | None:
     """The scales as typed or, for an export's ratings.csv, from the study.json next to it."""
     if typed:

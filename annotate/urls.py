@@ -1,19 +1,27 @@
 from django.contrib.auth import views as auth
-from django.urls import include, path
+from django.urls import include, path, register_converter
+from django.urls.converters import IntConverter
 
 from annotate.views import accounts, assign, crowd, rate, recruit, results, setup, studies, uploads
+
+
+class IdConverter(IntConverter):
+    regex = "[0-9]{1,18}"  # a longer number does not fit a database column
+
+
+register_converter(IdConverter, "id")
 
 annotator_pages = [
     path("", rate.home, name="home"),
     path("instructions/", rate.instructions, name="instructions"),
-    path("practice/<int:number>/", rate.practice, name="practice"),
+    path("practice/<id:number>/", rate.practice, name="practice"),
     path("list/", rate.overview, name="overview"),
     path("more/", crowd.another_batch, name="another-batch"),
-    path("<int:page>/", rate.page, name="page"),
+    path("<id:page>/", rate.page, name="page"),
 ]
 study_pages = [
     path("", studies.dashboard, name="dashboard"),
-    path("annotators/<int:annotator_id>/", studies.change_annotator, name="change-annotator"),
+    path("annotators/<id:annotator_id>/", studies.change_annotator, name="change-annotator"),
     path("assign/", assign.plan, name="assign"),
     path("hand-over/", assign.hand_over, name="hand-over"),
     path("crowd/", recruit.terms, name="recruit"),
@@ -34,13 +42,13 @@ urlpatterns = [
     path("", accounts.welcome, name="welcome"),
     path("join/<slug:token>/", rate.join, name="join"),
     path("crowd/<slug:token>/", crowd.enter, name="crowd"),
-    path("rate/<int:annotator_id>/", include(annotator_pages)),
+    path("rate/<id:annotator_id>/", include(annotator_pages)),
     path("admin/", studies.index, name="studies"),
     path("admin/sign-in/", accounts.SignIn.as_view(), name="sign-in"),
     path("admin/sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("admin/account/", accounts.account, name="account"),
     path("admin/upload/", uploads.snippets, name="upload"),
-    path("admin/<int:study_id>/", include(study_pages)),
+    path("admin/<id:study_id>/", include(study_pages)),
 ]
 
 handler400 = "annotate.views.errors.bad_request"

@@ -68,7 +68,7 @@ def fields_of(value: object, what: str) -> dict[str, Any]:
     """An object's fields by lower-case name."""
     if not isinstance(value, dict):
         raise InputError(f"{what} must be an object, {{...}}")
-    return {key.strip().lower(): field for key, field in value.items()}
+    return {str(key).strip().lower(): field for key, field in value.items()}
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -72,3 +72,8 @@ def name_field(value: object, what: str) -> str:
     if len(name) > MAX_NAME_CHARACTERS:
         raise InputError(f"{what} is longer than the limit of {MAX_NAME_CHARACTERS} characters")
     return name
+
+
+def is_yes(cell: str) -> bool:
+    """Whether a cell that marks some rows marks this one."""
+    return cell.strip().lower() not in ("", "0", "0.0", "no", "false", "na", "n/a")

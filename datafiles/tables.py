@@ -11,13 +11,16 @@ from typing import Any
 import pandas as pd
 
 from datafiles import InputError
-from datafiles.source import MAX_FILE_BYTES, Source, clean_text
+from datafiles.source import MAX_FILE_BYTES, Source
 from datafiles.writing import guard_cell, unguard_cell
 
 MAX_COLUMNS = 1_000
 MAX_CELLS = 100_000_000
 HEADER_SEARCH_ROWS = 50
+SEARCHED_CHARACTERS = 2**20
 SEPARATORS = ",;\t|"
+
+csv.field_size_limit(MAX_FILE_BYTES)  # cells are measured where their row is known
 
 
 def column_key(header: object) -> str:
@@ -30,17 +33,17 @@ def is_saved_index(header: object) -> bool:
     return bool(re.fullmatch(r"unnamed:_\d+|\.\.\.\d+|index|row|#|no\.", column_key(header)))
 
 
-def read_table(source: Source, required: Sequence[str]) -> pd.DataFrame:
+def read_table(source: Source, required: Sequence[str], whole_rows: bool = False) -> pd.DataFrame:
     """Every cell as text, under its header as typed, indexed by spreadsheet row number.
 
-    The header is the first row that holds all `required` columns.
+    The header is the first row that holds all `required` columns. With `whole_rows`, a row that
+    stops early is an error instead of ending in empty cells.
     """
     if source.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name}: an old or locked Excel file; save it as .xlsx or CSV")
     is_excel = source.data.startswith(b"PK\x03\x04")
     text = _excel_as_csv(source, required) if is_excel else source.text()
-    separator, header_row, width = _find_header(source.name, text, required)
-    cells = _parse(source.name, text, separator, header_row, width)
+    cells = _parse(source.name, text.replace("\0", ""), required, whole_rows and not is_excel)
     return _under_header(source.name, cells.apply(map_distinct, args=(_clean_cell,)))
 
 
@@ -52,56 +55,90 @@ def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series
 
 
 def _clean_cell(cell: object) -> str:
-    return unguard_cell(clean_text(cell).strip()) if isinstance(cell, str) else ""
+    return unguard_cell(cell.strip()) if isinstance(cell, str) else ""
 
 
 def _find_header(name: str, text: str, required: Sequence[str]) -> tuple[str, int, int]:
     """The separator, the number of rows above the header, and the header's width."""
-    head = text[: 2**17 - 1].replace("\0", "")  # below the csv module's limit on a field
-    closest: list[str] = list(required)
+    head = text[:SEARCHED_CHARACTERS]
+    closest, found = list(required), []
     for separator in SEPARATORS:
-        rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
-        for number, row in enumerate(itertools.islice(rows, HEADER_SEARCH_ROWS)):
+        rows = itertools.islice(_reader(head, separator), HEADER_SEARCH_ROWS)
+        for number, row in enumerate(rows):
             keys = {column_key(cell) for cell in row}
             missing = [column for column in required if column not in keys]
-            if not missing and sum(bool(key) for key in keys) > 1:
-                if len(row) > MAX_COLUMNS:
-                    raise InputError(f"{name}: more than the limit of {MAX_COLUMNS:,} columns")
-                return separator, number, len(row)
+            if not missing and len(keys - {""}) > 1:
+                found.append((separator, number, len(row)))
             closest = min(closest, missing or closest, key=len)
     if not text.strip():
         raise InputError(f"{name}: the file is empty")
-    raise InputError(
-        f"{name}: no header row with the columns {', '.join(required)} "
-        f"(missing: {', '.join(closest)})"
-    )
+    if not found:
+        raise InputError(
+            f"{name}: no header row with the columns {', '.join(required)} "
+            f"(missing: {', '.join(closest)})"
+        )
+    # The highest, since a sentence further down may hold the same words between commas.
+    separator, number, width = min(found, key=lambda header: header[1])
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name}: more than the limit of {MAX_COLUMNS:,} columns")
+    return separator, number, width
 
 
-def _parse(name: str, text: str, separator: str, header_row: int, width: int) -> pd.DataFrame:
+def _reader(text: str, separator: str, **options: Any) -> Any:
+    stream = io.StringIO(text, newline="")
+    return csv.reader(stream, delimiter=separator, skipinitialspace=True, **options)
+
+
+def _quoting(text: str, separator: str, where: Callable[[int], str]) -> int:
+    """A quotation mark out of place would swallow cells. In a tab-separated file it is text."""
+    row = 0
+    try:
+        for row, _ in enumerate(_reader(text, separator, strict=True) if '"' in text else (), 1):  # noqa: B007
+            pass
+    except csv.Error as error:
+        if separator == "\t":
+            return csv.QUOTE_NONE
+        problem = "a quotation mark is never closed, or has text after it"
+        raise InputError(f"{where(row)}: {problem}") from error
+    return csv.QUOTE_MINIMAL
+
+
+def _parse(name: str, text: str, required: Sequence[str], whole_rows: bool) -> pd.DataFrame:
+    separator, above, width = _find_header(name, text, required)
     if text.count("\n") * width > MAX_CELLS:
         raise InputError(f"{name}: more than the limit of {MAX_CELLS:,} cells")
-    stream = io.StringIO(text.replace("\0", ""), newline="")
-    for _ in itertools.islice(csv.reader(stream, delimiter=separator), header_row):
-        pass
+
+    def where(row: int) -> str:
+        return f"{name}, row {above + row + 1}"
+
+    title = _reader(text[:SEARCHED_CHARACTERS], separator)
+    list(itertools.islice(title, above))
+    text = re.split(r"\r\n?|\n", text, maxsplit=title.line_num)[-1] if above else text
+    quoting = _quoting(text, separator, where)
+    if whole_rows:
+        rows = _reader(text, separator, quoting=quoting)
+        last_column = max(index for index, cell in enumerate(next(rows)) if cell.strip())
+        for number, row in enumerate(rows, 1):
+            if any(map(str.strip, row)) and len(row) <= last_column:
+                raise InputError(f"{where(number)}: fewer cells than the header has")
     try:
         cells = pd.read_csv(
-            stream,
+            io.BytesIO(text.encode(errors="replace")),
             sep=separator,
             names=range(width + 1),  # one spare, for rows that end in a separator
-            dtype="category",
+            quoting=quoting,
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
         )
     except pd.errors.ParserError as error:
-        if match := re.search(r"in line (\d+)", str(error)):
-            problem = f"row {int(match[1]) + header_row}: more cells than the header has"
-        elif match := re.search(r"starting at row (\d+)", str(error)):
-            problem = f"row {int(match[1]) + header_row + 1}: a quotation mark is never closed"
-        else:
-            problem = str(error)
-        raise InputError(f"{name}, {problem}") from error
-    return cells.set_axis(cells.index + header_row + 1)
+        if line := re.search(r"in line (\d+)", str(error)):
+            raise InputError(
+                f"{where(int(line[1]) - 1)}: more cells than the header has"
+            ) from error
+        raise InputError(f"{name}: {error}") from error
+    return cells.set_axis(cells.index + above + 1)
 
 
 def _under_header(name: str, cells: pd.DataFrame) -> pd.DataFrame:

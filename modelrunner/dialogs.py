@@ -22,6 +22,9 @@ TRANSCRIPT_KEYS = {
 }
 
 
+_PROMPTS = ("system", "developer")
+
+
 @dataclass
 class Message:
     role: str
@@ -105,11 +108,13 @@ def _messages_dialog(item: tuple[int, dict[str, Any]]) -> Dialog:
     position, record = item
     dialog_id = name_field(fields_of(record, "a dialog").get("id", f"dialog-{position}"), '"id"')
     messages = _messages(record, "messages", "role", "content")
+    if any(message.role in ("tool", "function") for message in messages):
+        raise InputError("a tool's output is not a spoken turn; remove those messages")
     # "system" is a prompt in chat logs, but a speaker where the paper's two labels are used.
     if len({message.role for message in messages} - {"system"}) < 2:
         return Dialog(dialog_id, messages)
-    prompt = "\n".join(message.text for message in messages if message.role == "system")
-    return Dialog(dialog_id, [m for m in messages if m.role != "system"], prompt)
+    prompt = "\n".join(message.text for message in messages if message.role in _PROMPTS)
+    return Dialog(dialog_id, [m for m in messages if m.role not in _PROMPTS], prompt)
 
 
 def _messages(record: dict[str, Any], list_key: str, role_key: str, text_key: str) -> list[Message]:

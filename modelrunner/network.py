@@ -8,6 +8,7 @@ from transformers import AttentionInterface
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+from modelrunner import onednn
 from modelrunner.attention import Attention
 
 # Architectures whose attention is plainly causal. Tests hold each to transformers' own logits.
@@ -27,10 +28,14 @@ def prepare_for_packing(model: Any) -> None:
 
 
 def prepare_for_inference(model: Any) -> None:
-    """Give fp32 matrix products on a CPU to oneDNN, which can be twice as fast as the default."""
-    is_cpu_fp32 = model.device.type == "cpu" and model.dtype == torch.float32
-    if is_cpu_fp32 and torch.backends.mkldnn.is_available():
-        _replace_modules(model, (nn.Linear, Conv1D), _OneDnnLinear)
+    if onednn.suits(model):
+        _replace_modules(model, (nn.Linear, Conv1D), onednn.PackedLinear)
+
+
+def prepare_for_training(model: Any) -> None:
+    """For fp32. Mixed precision already goes to oneDNN."""
+    if onednn.suits(model):
+        _replace_modules(model, Conv1D, onednn.TrainableConv1D)
 
 
 def hidden_states(model: Any, ids: Tensor, types: Tensor | None, attention: Attention) -> Tensor:
@@ -69,18 +74,6 @@ def _packed_attention(
 
 
 AttentionInterface.register("misheard", _packed_attention)
-
-
-class _OneDnnLinear(nn.Module):
-    def __init__(self, linear: Any) -> None:
-        super().__init__()
-        weight = linear.weight.detach()
-        weight = weight.t().contiguous() if isinstance(linear, Conv1D) else weight
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
-        self.bias = linear.bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, "none", [], "")
 
 
 def _replace_modules(model: nn.Module, kinds: Any, replacement: Any) -> None:

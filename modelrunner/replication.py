@@ -65,13 +65,16 @@ class Replication:
         chosen = paper_tables.models_for_human_study(self.recipe, results)
         tables = paper_tables.render(self.recipe, results, chosen)
         write_text(self.out / "tables.md", tables)
-        if not self.snippets_file.exists():
+        inputs = self.out / "snippets.inputs"
+        wanted = json.dumps([chosen, self.recipe.audio, self.recipe.snippets])
+        if not (self.snippets_file.exists() and inputs.exists() and inputs.read_text() == wanted):
             generate(
                 [self.data / name for name in self.recipe.audio],
                 [System(name, str(self.out / name)) for name in chosen],
                 self.snippets_file,
                 Generation(snippets=self.recipe.snippets),
             )
+            write_text(inputs, wanted)
         return tables
 
     def _evaluate(self, name: str, training_record: str) -> Results:
@@ -83,7 +86,9 @@ class Replication:
             is_audio = cell.file in self.recipe.audio
             size = self.recipe.audio_examples if is_audio else self.recipe.test_examples
             for seed in range(self.recipe.seeds if cell.rate else 1):
-                asked = Distortion(cell.setting, cell.rate, self.recipe.pairs, seed)
+                asked = Distortion(
+                    cell.setting, cell.rate, self.recipe.pairs if cell.rate else None, seed
+                )
                 [path], used = self._inputs([cell.file], asked)
                 saved = self._result_file(cell, repr([training_record, path.name, used, size]))
                 if not saved.exists():
@@ -102,7 +107,9 @@ class Replication:
     def _inputs(self, names: list[str], distortion: Distortion) -> tuple[list[Path], Distortion]:
         if distortion.wer is None or not self.uses_published:
             return [self.data / name for name in names], distortion
-        return [self._published(name, distortion) for name in names], replace(distortion, wer=None)
+        return [self._published(name, distortion) for name in names], replace(
+            distortion, wer=None, pairs=None
+        )
 
     def _published(self, name: str, distortion: Distortion) -> Path:
         return self.data / f"{Path(name).stem}_wer_{distortion.wer}_seed_{distortion.seed}.json"

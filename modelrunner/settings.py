@@ -24,6 +24,7 @@ class Distortion:
 
     def __post_init__(self) -> None:
         require(self.setting in SETTINGS, f"the setting must be one of {', '.join(SETTINGS)}")
+        require(self.pairs is None or self.wer is not None, "--pairs goes with --wer")
         if self.wer is not None:
             require(self.setting == "wer-sim", "--wer goes with --setting wer-sim")
             require(0 <= self.wer <= 0.6, "--wer must be between 0 and 0.6, such as 0.2")

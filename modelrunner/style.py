@@ -13,6 +13,7 @@ _PLAIN = str.maketrans(
     | {"\u2014": "--"}
 )
 _MARK = re.compile(f"([{re.escape(string.punctuation)}])")
+_STARTS_A_CLAUSE = "i|you|he|she|it|we|they|that|this|there|the|a|an|but|and|so|which|what|my|not"
 _RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -23,9 +24,11 @@ _RULES = [
         (r"(?<![\w'])([^\W\d]) \. (?=[^\W\d] \.)", r"\1."),
         (r" \. (com|org|net|edu|gov)\b", r".\1"),
         (r" ?- - ?", " \u2014 "),
+        (rf"(?<=[\w.!?]) - (?=(?:{_STARTS_A_CLAUSE})\b(?! -))", " \u2014 "),
+        (r"\b(is|was|are|were|of|to|at|about) - (?=\d)", "\\1 \u2212"),
         (r" ?([-/_@]) ?", r"\1"),
         (r'" ([^"]*?) "', r'"\1"'),
-        (r"(?<!\S)' (.*?) '(?!\S)", r"'\1'"),
+        (r"(?<!\S)(?<!\ws )' (.*?) '(?!\S)", r"'\1'"),
         (r"\* (?=\*)", "*"),
         (r"(\*+) ([^*]*?) \1", r"\1\2\1"),
         (r" ([.,!?;:%)\]}]|'(?!\S))", r"\1"),

@@ -79,6 +79,7 @@ class Installation:
             "MISHEARD_URL": self.url,
             **environment,
         }
+        self.environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
         if "DATABASE_URL" not in environment:
             self.environment["DATABASE_URL"] = new_database() or ""
         self.server = None

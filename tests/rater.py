@@ -81,7 +81,7 @@ class Rater:
                 failures += 1
                 time.sleep(0.05)
 
-    def rate(self, judge, pages=1_000_000):
+    def rate(self, judge, pages=1_000):
         for _ in range(pages):
             if not self.responses:
                 break
@@ -93,3 +93,10 @@ def by_text(response):
     """A rating that can be checked later, for the responses of `snippet_records`."""
     _, number, _, kind = response.split()
     return (int(number) + int(kind)) % 5 + 1
+
+
+def signed_in(site, password):
+    admin = Rater(site.url).request("/admin/")
+    return admin.request(
+        admin.address, admin.hidden_fields() | {"username": "admin", "password": password}
+    )

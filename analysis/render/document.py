@@ -79,7 +79,7 @@ def _table_7(question: str, results: list[Result]) -> Table:
     notes = reasons({f"{n} on {r.set}": s.mean for r in results for n, s in r.systems.items()})
     if any(result.winner for result in results):
         notes.append("* Above every other system, with p < 0.05 after Holm's correction.")
-    caption = f"Mean {_named(question)}, with 95% intervals"
+    caption = f"Mean rating{_named(question)}, with 95% intervals"
     return Table(caption, ["System", *(result.set for result in results)], rows, notes)
 
 
@@ -89,12 +89,12 @@ def _agreement(question: str, results: list[Result]) -> Table:
     for key, label in COEFFICIENTS.items():
         rows.append([label, *(with_interval(getattr(r.agreement, key), ".3f") for r in results)])
         estimates |= {f"{label} on {r.set}": getattr(r.agreement, key) for r in results}
-    caption = f"Agreement on the {_named(question)}, with 95% intervals"
+    caption = f"Agreement{_named(question)}, with 95% intervals"
     return Table(caption, ["Measure", *(r.set for r in results)], rows, reasons(estimates))
 
 
 def _named(question: str) -> str:
-    return "rating" if question == "rating" else f"{question} rating"
+    return "" if question == "rating" else f" ({question})"
 
 
 def _details(result: Result) -> Iterator[Block]:

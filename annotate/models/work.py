@@ -7,6 +7,7 @@ from django.utils import timezone
 from annotate import links
 from annotate.models.material import Question, Response, Snippet, Study, new_token
 from datafiles import InputError
+from datafiles.source import is_yes
 
 
 class Annotator(models.Model):
@@ -45,7 +46,10 @@ class Annotator(models.Model):
 
     def set_excluded(self, reason: str) -> None:
         """An empty reason takes the annotator back."""
-        self.excluded_because = reason
+        # In a ratings file, words like "no" in that column mean the opposite.
+        self.excluded_because = (
+            f'reason given: "{reason}"' if reason and not is_yes(reason) else reason
+        )
         self.save(update_fields=["excluded_because"])
 
     def set_token(self, token: str | None) -> None:
@@ -65,8 +69,9 @@ class AssignmentQuerySet(models.QuerySet["Assignment"]):
         return self.filter(saved_at=None, ratings=None)
 
     def not_abandoned(self) -> "AssignmentQuerySet":
+        """An unrated page is abandoned once its batch expires or its link is revoked."""
         waiting = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-        return self.filter(Q(saved_at__isnull=False) | waiting)
+        return self.filter(Q(saved_at__isnull=False) | waiting & Q(annotator__token__isnull=False))
 
     def counting(self) -> "AssignmentQuerySet":
         """Work that enters the results, or will once it is done."""
@@ -76,7 +81,9 @@ class AssignmentQuerySet(models.QuerySet["Assignment"]):
 class Assignment(models.Model):
     """One annotator's page for one snippet. Pages come in the order of their ids."""
 
-    annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="assignments")
+    annotator = models.ForeignKey(
+        Annotator, models.CASCADE, related_name="assignments", db_index=False
+    )
     snippet = models.ForeignKey(Snippet, models.CASCADE, related_name="assignments", db_index=False)
     saved_at = models.DateTimeField(null=True)  # the first time
     seconds = models.FloatField(null=True)
@@ -91,6 +98,11 @@ class Assignment(models.Model):
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=["snippet", "annotator"], name="one_page_a_snippet"),
+        )
+        indexes = (  # finds the next page, and holds all that progress is computed from
+            models.Index(
+                fields=["annotator", "saved_at", "id", "seconds"], name="page_by_annotator"
+            ),
         )
 
 

@@ -12,8 +12,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 
-from annotate import sessions
-from annotate.models import Annotator, Study
+from annotate import rating, sessions
+from annotate.models import Study
 from annotate.views.errors import notice
 from datafiles import InputError
 
@@ -42,7 +42,7 @@ def annotator_view(view: View) -> View:
     @functools.wraps(view)
     def wrapper(request: HttpRequest, annotator_id: int, **kwargs: Any) -> HttpResponse:
         try:
-            annotator = Annotator.objects.select_related("study").filter(pk=annotator_id).first()
+            annotator = rating.find_annotator(annotator_id)
             if annotator is None or not sessions.holds(request, annotator):
                 text = "Open the link you were sent again, in a new tab, to go on."
                 return refuse(request, "Your session has ended", text, 403)

@@ -7,13 +7,15 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from annotate import crowd, rating, sessions
-from annotate.models import Annotator, Assignment, Question, Recruitment
+from annotate.models import Annotator, Recruitment
+from annotate.page import Page, Question, field_name
 from annotate.snippet_files import turns_of
 from annotate.views.access import annotator_view, closed, is_script, refuse
 from datafiles.source import clean_text
@@ -57,11 +59,11 @@ def practice(request: HttpRequest, annotator: Annotator, number: int) -> HttpRes
     items = list(annotator.study.practice.all())
     if not 1 <= number <= len(items):
         raise Http404
-    item, question = items[number - 1], annotator.study.questions.all()[0]
-    answer = request.GET.get(rating.field_name(1, 1))
+    item, question = items[number - 1], rating.questions_of(annotator.study)[0]
+    answer = request.GET.get(field_name(1, 1))
     history = turns_of(item.history, "history")
     context = {
-        "page": rating.Page(history, [item.response], [question], request.GET.dict()),
+        "page": Page(history, [item.response], [question], request.GET.dict()),
         "item": item,
         "number": number,
         "total": len(items),
@@ -75,62 +77,61 @@ def practice(request: HttpRequest, annotator: Annotator, number: int) -> HttpRes
 @annotator_view
 def overview(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     pages = annotator.assignments.select_related("snippet").order_by("pk")
-    context = {"pages": Paginator(pages, LISTED).get_page(request.GET.get("page"))}
+    context: dict[str, Any] = {"pages": Paginator(pages, LISTED).get_page(request.GET.get("page"))}
+    if annotator.is_participant:  # someone who has begun another batch can still get their code
+        context["code"] = crowd.code_for(Recruitment.objects.get(study=annotator.study), annotator)
     return _render(request, annotator, "rate/overview.html", context)
 
 
 @csrf_exempt  # the page's key does the token's job, and outlives cookies that were cleared
 @annotator_view
 def page(request: HttpRequest, annotator: Annotator, page: int) -> HttpResponse:
-    assignment = annotator.assignments.filter(pk=page).first()
-    if assignment is None:
+    if not (sheet := rating.find_sheet(annotator, page)):
         return refuse(request, "This snippet is not on your list", "Open your link again.", 404)
     if not annotator.study.is_open:
         return closed(request)
-    questions = list(annotator.study.questions.all())
+    questions = rating.questions_of(annotator.study)
     if request.method != "POST":
-        return _show(request, annotator, assignment, questions)
-    key = rating.page_key(annotator, assignment, questions)
+        return _show(request, annotator, sheet, questions)
+    key = rating.page_key(annotator, sheet, questions)
     if not constant_time_compare(request.POST.get("page", ""), key):
         return refuse(request, "This page is out of date", "Reload it and rate it again.", 409)
-    answers = rating.read_answers(assignment, questions, request.POST)
-    assignment.comment = clean_text(request.POST.get("comment", "")).strip()[: rating.MAX_COMMENT]
-    if answers is None:
-        return _show(request, annotator, assignment, questions, is_incomplete=True)
-    rating.save_page(annotator, page, answers, _seconds(request), assignment.comment)
+    comment = clean_text(request.POST.get("comment", "")).strip()
+    sheet = sheet._replace(comment=comment[: rating.MAX_COMMENT])
+    if not (answers := rating.read_answers(sheet, questions, request.POST)):
+        return _show(request, annotator, sheet, questions, is_incomplete=True)
+    rating.save_page(annotator, sheet, answers, _seconds(request))
     upcoming = rating.next_unrated(annotator)
-    if upcoming and is_script(request):  # the next page is the answer: one round trip
+    if not is_script(request):
+        return redirect(_address(annotator, upcoming))
+    if upcoming:  # the next page is the answer: one round trip
         return _show(request, annotator, upcoming, questions)
-    url = reverse("page", args=[annotator.pk, upcoming.pk]) if upcoming else _home(annotator)
-    if is_script(request):
-        return HttpResponse(status=204, headers={"X-Address": url})
-    return redirect(url)
+    return HttpResponse(status=204, headers={"X-Address": _address(annotator, None)})
 
 
 def _show(
     request: HttpRequest,
     annotator: Annotator,
-    assignment: Assignment,
+    sheet: rating.Sheet,
     questions: list[Question],
     is_incomplete: bool = False,
 ) -> HttpResponse:
-    page = rating.load_page(annotator, assignment, questions)
+    page, address = rating.load_page(sheet, questions), _address(annotator, sheet)
     if is_incomplete:
         page.answers = request.POST.dict()
-    home = _home(annotator)
-    address = f"{home}{assignment.pk}/"
     context = {
         "page": page,
         "address": address,
-        "key": rating.page_key(annotator, assignment, questions),
-        "comment": assignment.comment,
-        "progress": rating.progress(annotator, assignment.pk),
+        "key": rating.page_key(annotator, sheet, questions),
+        "comment": sheet.comment,
+        "progress": rating.progress(annotator, sheet.pk),
         "shown_at": (is_incomplete and request.POST.get("shown_at")) or f"{time.time():.1f}",
         "is_incomplete": is_incomplete,
-        "home": home,
     }
-    template = "rate/snippet.html" if is_script(request) else "rate/page.html"
-    response = _render(request, annotator, template, context)
+    if is_script(request):
+        response = HttpResponse(render_to_string("rate/snippet.html", context))
+    else:
+        response = _render(request, annotator, "rate/page.html", context)
     response.status_code = 400 if is_incomplete else 200
     response["X-Address"] = address
     return response
@@ -142,8 +143,7 @@ def _finished(
     context: dict[str, Any] = {"progress": progress}
     recruitment = Recruitment.objects.filter(study=annotator.study).first()
     if recruitment and annotator.is_participant:
-        has_failed = crowd.has_failed(recruitment, annotator)
-        context["code"] = (has_failed and recruitment.failed_code) or recruitment.completion_code
+        context["code"] = crowd.code_for(recruitment, annotator)
         context["may_take_another"] = crowd.may_take_another(recruitment, annotator)
     return _render(request, annotator, "rate/done.html", context)
 
@@ -154,15 +154,16 @@ def _render(
     return render(request, template, {"annotator": annotator, "study": annotator.study, **context})
 
 
-def _home(annotator: Annotator) -> str:
-    return reverse("home", args=[annotator.pk])
+def _address(annotator: Annotator, sheet: rating.Sheet | None) -> str:
+    if sheet is None:
+        return reverse("home", args=[annotator.pk])
+    return reverse("page", args=[annotator.pk, sheet.pk])
 
 
 def _start_url(annotator: Annotator, practice: int | None) -> str:
     if practice and practice <= annotator.study.practice.count():
         return reverse("practice", args=[annotator.pk, practice])
-    upcoming = rating.next_unrated(annotator)
-    return reverse("page", args=[annotator.pk, upcoming.pk]) if upcoming else _home(annotator)
+    return _address(annotator, rating.next_unrated(annotator))
 
 
 def _seconds(request: HttpRequest) -> float | None:

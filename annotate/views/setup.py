@@ -6,11 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotate import rating
+from annotate import attention, rating
 from annotate.database import writing
 from annotate.deleting import delete_study
 from annotate.forms import InstructionsForm, QuestionFormSet
 from annotate.models import Rating, Snippet, Study
+from annotate.page import Page
 from annotate.views.access import study_view
 from datafiles import InputError
 
@@ -31,6 +32,7 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
             if study.has_ratings():
                 raise InputError("the questions are locked, because there are ratings")
             questions.save()
+            attention.check_expected_answers(study)
         messages.success(request, "The questions are saved.")
         return redirect("setup", study.pk)
     context = {
@@ -52,7 +54,7 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
         raise InputError("this study has no snippets yet")
     snippet = Snippet.objects.get(pk=place[0])
     texts = snippet.responses.exclude(system=None).order_by("?").values_list("text", flat=True)
-    page = rating.Page(snippet.history, list(texts), list(study.questions.all()), {})
+    page = Page(snippet.history, list(texts), rating.questions_of(study), {})
     return render(request, "admin/preview.html", {"study": study, "page": page, "place": place})
 
 

@@ -27,6 +27,7 @@ def test_names_that_look_like_numbers_stay_apart():
         "1,0.10,ana,Neither agree nor disagree (3)",
         "Unnamed: 0,snippet,annotator,NA,0.1,0.10\n0,1,ana,4,1,3\n1,2,ana,,NA,",
         CLEAN + CLEAN,
+        CLEAN.replace("1,NA", "01,NA"),
     ],
 )
 def test_other_spellings_give_the_clean_result(text):

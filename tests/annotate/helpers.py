@@ -49,7 +49,7 @@ class Visitor(Client):
         self.page = self.post(f"{self.address}?{query}", form, follow=True)
         return self
 
-    def rate(self, pages=10_000, judge=by_text):
+    def rate(self, pages=100, judge=by_text):
         while self.responses and pages:
             assert self.send(self.form(judge)).page.status_code == 200
             pages -= 1

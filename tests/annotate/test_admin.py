@@ -43,7 +43,7 @@ def test_an_upload_with_bad_rows_lists_them_and_saves_nothing(admin):
 def test_a_plan_is_drawn_before_it_is_saved(admin, study):
     form = {"method": "typed", "typed": "ana=1-4, 6 ben b=4-5\nana=7"}
     page = admin.post(url("assign", study), form).content.decode()
-    assert "1-4,6-7 (6)" in page
+    assert "1-4, 6-7 (6)" in page
     assert "8-10 (3)" in page
     assert not study.annotators.exists()
     admin.post(url("assign", study), form | {"save": ""})
@@ -64,6 +64,15 @@ def test_questions_can_be_edited_until_there_is_a_rating(admin, study):
     Visitor(assign(study, "ana=1")[0].link).start().rate()
     admin.post(url("setup", study), form | {"questions-0-text": "Reworded"})
     assert study.questions.get().text == "Fits?"
+
+
+def test_a_scale_cannot_move_away_from_under_a_check(admin, study):
+    study.checks.create(response="Choose 5.", passing_low=5, passing_high=5)
+    question = {"id": study.questions.get().pk, "name": "fit", "text": "Fits?", "low": 1, "high": 3}
+    form = {f"questions-0-{key}": value for key, value in question.items()}
+    form |= {"part": "questions", "questions-TOTAL_FORMS": 1, "questions-INITIAL_FORMS": 1}
+    assert b"change the checks" in admin.post(url("setup", study), form, follow=True).content
+    assert study.questions.get().high == 5
 
 
 def test_downloads_are_the_exported_files(admin, study, tmp_path):

@@ -44,6 +44,12 @@ def test_ranges_as_people_type_them():
             parse_ranges(bad, 10)
 
 
+def test_a_thousands_separator_is_not_read_as_two_ranges():
+    with pytest.raises(InputError, match="thousands"):
+        parse_ranges("1-1,200", 2_000)
+    assert parse_ranges("1-2,100-101", 2_000) == {1, 2, 100, 101}
+
+
 def test_the_default_plan_is_the_papers():
     assert plan_overlap(["a", "b"], 100) == {"a": {*range(1, 61)}, "b": {*range(41, 101)}}
 
@@ -85,7 +91,7 @@ def test_an_annotators_orders_are_balanced_in_each_set_and_over_all(db):
 def test_the_command_prints_links_overlap_and_gaps(study):
     output = io.StringIO()
     call_command("assign", "study", "--set", "main", "ana=1-5", "ben=4-6,9", stdout=output)
-    for line in ("overlap: 4-5 (2)", "uncovered: 7-8,10 (3)", study.annotators.first().link):
+    for line in ("overlap: 4-5 (2)", "uncovered: 7-8, 10 (3)", study.annotators.first().link):
         assert line in output.getvalue()
 
 
@@ -101,5 +107,5 @@ def test_replacing_and_handing_over_keep_what_was_rated(study):
     Visitor(ana.link).start().rate(2)
     assign(study, "ana=5-7", replace=True)
     assert hand_over(ana, "BEN")[1:] == (2, 1)
-    assert [str(band) for band in coverage(study)[0].people] == ["ana: 1-2,7 (3)", "ben: 5-8 (4)"]
+    assert [str(band) for band in coverage(study)[0].people] == ["ana: 1-2, 7 (3)", "ben: 5-8 (4)"]
     assert Rating.objects.count() == 8

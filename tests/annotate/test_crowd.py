@@ -12,7 +12,7 @@ from annotate.exporting import Export
 from annotate.models import Assignment, Rating, Response
 from annotate.reporting import ratings_table, study_report
 from datafiles import InputError
-from tests.annotate.helpers import Visitor
+from tests.annotate.helpers import Visitor, assign
 from tests.rater import by_text
 
 
@@ -108,6 +108,21 @@ def test_a_second_batch_needs_permission_and_never_repeats_a_snippet(study):
     visitor.page = visitor.get(visitor.address)
     visitor.page = visitor.post(visitor.address + "more/", visitor.form(), follow=True)
     assert "Snippet 7 of 10" in visitor.text
+    assert ",approve,1,6," in approvals_csv(study)
+
+
+def test_a_revoked_annotators_unrated_snippets_go_to_the_crowd(study):
+    [ana] = assign(study, "ana=1-10")
+    terms = crowd.recruit(study, ratings_per_snippet=1, batch=5)
+    assert "counts on 10 snippets" in str(crowd.forecast(terms))
+    ana.set_token(None)
+    assert crowd.forecast(terms).people == 2
+
+
+def test_a_short_last_batch_gets_all_its_checks(study):
+    terms = crowd.recruit(study, ratings_per_snippet=1, batch=9, checks=4)
+    take_part(terms)
+    assert len(set(take_part(terms).responses)) == 8
 
 
 def test_the_cap_holds(study):

@@ -67,6 +67,25 @@ def test_a_table_has_a_column_for_each_system():
     assert second.history == [{"speaker": "user", "text": "Yo"}]
 
 
+@pytest.mark.parametrize("cell", ["['Hi', 'It\\'s me']", '[""Hi"", ""It\'s me""]'])
+def test_a_history_saved_as_a_list_is_its_turns(cell):
+    [snippet] = read_snippets(Source("s.csv", f'history,A\n"{cell}",x'.encode()))
+    assert [turn["text"] for turn in snippet.history] == ["Hi", "It's me"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("history,Transcript,A\nHi,high,x", '"Transcript" would be shown to annotators'),
+        ("snippet,history,A\n2,Hi,x\n1,Yo,y", "row 2: this is numbered 2, but would be snippet 1"),
+        ("history,A,B\nHi,x,\nYo,y", "row 3: fewer cells"),
+    ],
+)
+def test_a_table_that_could_be_misread_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        importing.compare(None, read_snippets(Source("s.csv", text.encode())))
+
+
 def test_a_broken_emoji_or_a_nul_blocks_no_export(db, tmp_path):
     [record] = snippet_records(1)
     record["responses"] = {"sys\ud83d": "half \ud83d and \0nul"}

@@ -52,6 +52,19 @@ def test_an_exclusion_is_stated_and_can_be_undone(rated):
     assert command("report", "study") == before
 
 
+@pytest.mark.parametrize("reason", ["n/a", "No", "0"])
+def test_any_reason_excludes(rated, reason):
+    command("exclude", "study", "ben", "--reason", reason)
+    assert [each.annotator for each in study_report(rated).exclusions] == ["ben"]
+
+
+def test_an_export_replaces_only_an_export_of_the_same_study(rated, tmp_path):
+    (tmp_path / "ratings.csv").write_text("mine")
+    with pytest.raises(InputError, match="choose another folder"):
+        Export(rated).write(tmp_path)
+    assert (tmp_path / "ratings.csv").read_text() == "mine"
+
+
 def test_an_export_rebuilds_the_study_and_the_same_report(rated, tmp_path):
     rated.annotators.get(name="-cat").set_excluded("a test")
     Export(rated).write(tmp_path / "first")

@@ -48,6 +48,18 @@ def test_a_table_as_people_save_it(separator, encoding, newline, title, index, t
     assert list(read.index) == [len(title) + 2, len(title) + 4]
 
 
+def test_a_sentence_is_not_taken_for_the_header():
+    assert table("name;text\nart, name, text, and more;b").to_numpy().tolist() == [
+        ["art, name, text, and more", "b"]
+    ]
+
+
+def test_stray_quotation_marks_between_tabs_are_text():
+    rows = [['"Jaws" is great', '"open'], ["b", 'shut"']]
+    text = "name\ttext\n" + "\n".join(map("\t".join, rows))
+    assert table(text).to_numpy().tolist() == rows
+
+
 def test_excel_is_read_from_the_sheet_that_has_the_columns():
     book, data = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Notes"])

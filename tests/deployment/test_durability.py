@@ -9,7 +9,7 @@ import pytest
 from benchmarks.crowd import crowd_run
 from benchmarks.faults import fault_run, kill_and_restart, rating_load, restart_database
 from tests.installation import Installation, snippet_records, write_lines
-from tests.rater import Rater, Refused, by_text
+from tests.rater import Rater, Refused, by_text, signed_in
 
 needs_postgres = pytest.mark.skipif(
     "TEST_DATABASE_URL" not in os.environ, reason="runs on PostgreSQL"
@@ -49,6 +49,7 @@ def test_two_servers_share_one_database_and_one_session(site, tmp_path):
 
 def test_a_full_disk_is_an_error_and_the_same_form_saves_later(site):
     link = site.add_study(snippet_records(2), "ana=all")["ana"]
+    site.admin_password()  # or the server would have to write one
     site.serve(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)))
     rater = Rater(link).open()
     with pytest.raises(Refused, match=r"503.*disk is full"):
@@ -90,6 +91,18 @@ def test_a_backup_moves_everything_to_the_other_kind_of_database_and_back(site, 
     assert "before-restore" in site.run("restore", tmp_path / "second", "--overwrite")
     assert files_of(site.export()) == exported
     assert not Rater(link).open().rate(by_text).responses
+
+
+def test_an_erased_participants_id_is_in_no_file(site):
+    site.add_study(snippet_records(2))
+    link = site.run("recruit", "study").splitlines()[0]
+    password = site.admin_password()
+    site.serve()
+    Rater(f"{link}?PROLIFIC_PID=forgetme").open().rate(by_text)
+    admin = signed_in(site, password).request("/admin/1/crowd/")
+    admin.request("/admin/1/crowd/erase/", admin.hidden_fields() | {"identifier": "forgetme"})
+    assert "Erased" in admin.text
+    assert not any(b"forgetme" in data for data in files_of(site.folder / "home").values())
 
 
 def test_sqlite_is_copied_before_a_migration_and_newer_data_is_refused(site):

@@ -28,7 +28,8 @@ def documented_nginx(folder, port, upstream, prefix):
         block = block.replace(documented, ours)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
-    return f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {scratch} {block} }}"
+    process = f"daemon off; master_process off; pid {folder}/pid;"
+    return f"{process} events {{}} http {{ {scratch} {block} }}"
 
 
 @pytest.mark.parametrize("prefix", ["", "/lab/rate"])
@@ -79,13 +80,16 @@ def test_the_wheel_serves_and_reports_without_torch(site, tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
-    blocked = "import sys; sys.modules.update(torch=None, transformers=None)"
-    site.program = [sys.executable, "-c", f"{blocked}; from annotate.cli import main; main()"]
+    for name in ("torch", "transformers"):
+        (tmp_path / "installed" / f"{name}.py").write_text(
+            f"raise ModuleNotFoundError(name={name!r})"
+        )
+    site.program = [sys.executable, "-c", "from annotate.cli import main; main()"]
     site.environment["PYTHONPATH"] = str(tmp_path / "installed")
     link = site.add_study(snippet_records(2), "ana=all")["ana"]
     site.serve()
     Rater(link).open().rate(by_text).request("/static/rate.js").request("/static/report.css")
-    assert "<svg" not in site.run("report", "study", "--format", "html")
+    assert "data:image/svg" in site.run("report", "study", "--format", "html")
     assert len(site.ratings()) == 8
     sample = tmp_path / "installed" / SAMPLE.relative_to(ROOT)
     message = site.run("generate", sample, "--model", "a=b", "--out", "x", fails=True)

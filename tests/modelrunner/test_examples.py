@@ -32,8 +32,9 @@ def test_no_punc_removes_punctuation_from_user_turns():
     assert [turn.text for turn in third.history(heard=True)] == ["One two", "Don't.", "Three"]
 
 
-def test_a_prompt_is_no_turn_and_messages_in_a_row_are_one():
-    file = dialog(("system", "Be kind"), ("user", "Hi"), ("user", "there"), ("assistant", "Yes"))
+@pytest.mark.parametrize("role", ["system", "developer"])
+def test_a_prompt_is_no_turn_and_messages_in_a_row_are_one(role):
+    file = dialog((role, "Be kind"), ("user", "Hi"), ("user", "there"), ("assistant", "Yes"))
     [example] = make_examples(file, Distortion(), 1)
     assert example.history() == [("user", "Hi there")]
     assert example.dialog.system_prompt == "Be kind"

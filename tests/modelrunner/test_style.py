@@ -9,6 +9,7 @@ READABLE = [
     "It's $3.50, or 1,000 yen (about 20%).",
     'She said "well-known" at 10:30.',
     "The kids' toys are in the u.s. today.",
+    "The dogs' toys and the cats' food.",
     "Wait... it's on example.com.",
 ]
 
@@ -27,6 +28,10 @@ def test_passing_through_gpts_tokenizer_leaves_no_trace():
     ]
     for text in texts:
         assert restyle(tokenizer.decode(tokenizer.encode(text))) == restyle(text)
+
+
+def test_a_dash_before_a_clause_and_a_minus_sign_are_no_hyphens():
+    assert restyle("go there - it was -5") == "Go there \u2014 it was \u22125"
 
 
 def test_names_take_their_case_from_the_history():

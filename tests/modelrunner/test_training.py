@@ -31,6 +31,7 @@ def test_losses_and_gradients_equal_those_of_the_double_heads_model(tiny_bases, 
     theirs, tokenizer = from_base(tiny_bases[kind], 256, Runtime("cpu"))
     ours = copy.deepcopy(theirs)
     network.prepare_for_packing(ours)
+    network.prepare_for_training(ours)
     layout = TransferTransfoFormat(tokenizer, 256)
     instances = [make_instance(layout, history, CANDIDATES, 512) for history in HISTORIES]
     output, losses = theirs(**padded_batch(instances)), Scorer(ours)(instances).losses()

@@ -12,5 +12,5 @@ class Command(MisheardCommand):
         parser.add_argument("file", type=Path, help="JSON Lines, CSV or Excel")
 
     def run(self, options: Options) -> None:
-        _, changes = import_snippets(options["study"], read_snippets(options["file"]))
-        self.say(*changes)
+        study, changes = import_snippets(options["study"], read_snippets(options["file"]))
+        self.say(*changes, f"Systems: {', '.join(map(str, study.systems.all()))}")

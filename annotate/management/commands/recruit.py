@@ -24,16 +24,18 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--consent", type=Path, metavar="FILE", help="text that participants must agree to"
         )
-        parser.add_argument("--stop", action="store_true", help="accept no new participants")
+        switch = parser.add_mutually_exclusive_group()
+        switch.add_argument("--stop", action="store_true", help="accept no new participants")
+        switch.add_argument("--resume", action="store_true", help="accept them again")
 
     def run(self, options: Options) -> None:
         terms = {name: options[name] for name in _TERMS if options[name] is not None}
         if options["consent"]:
             terms["consent"] = clean_text(Source.of(options["consent"]).text()).strip()
-        recruitment = crowd.recruit(
-            Study.named(options["study"]), is_open=not options["stop"], **terms
-        )
+        if options["stop"] or options["resume"]:
+            terms["is_open"] = options["resume"]
+        recruitment = crowd.recruit(Study.named(options["study"]), **terms)
         if recruitment.is_open:
             self.say(recruitment.link, crowd.forecast(recruitment))
         else:
-            self.say("The link accepts no new participants. Those who started can finish.")
+            self.say("The link accepts nobody new until --resume. Those who started can finish.")

@@ -1,0 +1,67 @@
+"""What a rating page shows, whether for real, in practice or in a preview."""
+
+import functools
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.template.loader import render_to_string
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
+
+from analysis.scale import Scale
+from annotate.snippet_files import Turns
+
+
+class Question(NamedTuple):
+    pk: int
+    text: str
+    scale: Scale
+
+
+@dataclass
+class Page:
+    history: Turns
+    responses: list[str]
+    questions: list[Question]
+    answers: Mapping[str, str]  # by field name
+
+    @property
+    def earlier_turns(self) -> SafeString:
+        turns = ((turn["speaker"], turn["text"]) for turn in self.history[:-1])
+        return format_html_join("\n", '<li class="{}" dir="auto">{}</li>', turns)
+
+    @property
+    def last_turn(self) -> str:
+        return self.history[-1]["text"]
+
+    @property
+    def only_question(self) -> str:
+        """The wording, if there is one question. Several are each worded beside their scale."""
+        return self.questions[0].text if len(self.questions) == 1 else ""
+
+    def cards(self) -> list[tuple[str, str, SafeString]]:
+        """Each response's position and text, and the HTML of its scales."""
+        cards = []
+        for position, text in enumerate(self.responses, 1):
+            scales = []
+            for number, question in enumerate(self.questions, 1):
+                name = field_name(position, number)
+                wording = "" if self.only_question else question.text
+                answer = self.answers.get(name, "")[:8]
+                scales.append(_scale_html(name, position, wording, question.scale, answer))
+            cards.append((str(position), text.strip(), SafeString("".join(scales))))
+        return cards
+
+
+def field_name(position: int, question: int) -> str:
+    """Places on screen, from 1. Nothing in a page may point to a system."""
+    return f"r{position}q{question}"
+
+
+@functools.lru_cache(maxsize=1024)  # the same on every page, and most of the time to render one
+def _scale_html(name: str, position: int, wording: str, scale: Scale, answer: str) -> str:
+    points = list(itertools.zip_longest(map(str, scale.points), scale.labels, fillvalue=""))
+    context = {"name": name, "position": position, "wording": wording, "answer": answer}
+    return render_to_string("rate/scale.html", context | {"points": points})

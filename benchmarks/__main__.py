@@ -1,0 +1,9 @@
+"""python -m benchmarks [PART...] prints the tables of docs/benchmarks.md."""
+
+import importlib
+import sys
+
+PARTS = ["models", "serving", "commands", "pages", "intervals", "simulator"]
+
+for part in sys.argv[1:] or PARTS:
+    importlib.import_module(f"benchmarks.{part}").main()

@@ -1,0 +1,108 @@
+"""Whole commands on small and large inputs, with annotators rating beside the large ones."""
+
+import re
+import statistics
+import sys
+import tempfile
+import time
+
+from benchmarks.faults import rating_load
+from benchmarks.measure import Run, dialogs, header, row, timed
+from benchmarks.studies import snippets, write_ratings
+from modelrunner.dialogs import read_dialogs
+from tests.installation import Installation, snippet_records, write_lines
+from tests.rater import signed_in
+
+BOOTSTRAP = """
+import sys, time, numpy as np, pandas as pd
+from statsmodels.stats.inter_rater import fleiss_kappa
+counts = pd.read_csv(sys.argv[1]).groupby(["snippet", "system", "rating"]).size()
+counts = counts.unstack(fill_value=0).to_numpy().reshape(-1, 4, 5)
+generator, start = np.random.default_rng(0), time.perf_counter()
+for _ in range(1000):
+    fleiss_kappa(counts[generator.integers(len(counts), size=len(counts))].reshape(-1, 5))
+print(time.perf_counter() - start)
+"""
+
+
+def run(site: Installation, *arguments: object) -> Run:
+    return timed([*site.program, *arguments], env=site.environment, cwd=site.folder)
+
+
+def at_size(site: Installation, size: int) -> dict[str, object]:
+    """`size` snippets, ten times as many ratings, and twice as many turns."""
+    name, figures = f"study-{size}", {}
+    pairs = write_ratings(site.folder / "pairs.csv", size * 5 // 4, size // 100, 250)
+    ours, theirs = (
+        run(site, "report", "--ratings", pairs),
+        timed([sys.executable, "-c", BOOTSTRAP, pairs]),
+    )
+    loop = float(theirs.output)
+    figures["`report --ratings`, 0.1 / 1 million"] = ours
+    figures["statsmodels' kappa, the bootstrap loop alone"] = (
+        f"{loop:.2f} s ({loop / ours.seconds:.1f}× ours)"
+    )
+    file = write_lines(site.folder / "large.jsonl", snippets(size))
+    ratings = write_ratings(site.folder / "ratings.csv", size, size // 100, 250)
+    links = site.add_study(
+        snippet_records(3_000), *(f"a{i}=all" for i in range(4)), name=f"beside-{size}"
+    )
+    password = site.admin_password()
+    site.serve()
+    with rating_load(links, pause=0.25) as load:
+        figures["`import_snippets`, 10,000 / 100,000"] = run(site, "import_snippets", name, file)
+        figures["`import_ratings`, 0.1 / 1 million"] = run(site, "import_ratings", name, ratings)
+        figures["`export_results`, 0.1 / 1 million"] = run(
+            site, "export_results", name, "--out", "out"
+        )
+        figures["`backup` of all that"] = run(site, "backup", f"backup-{size}")
+        admin, start = signed_in(site, password), time.perf_counter()
+        admin.request(re.search(r"/admin/\d+/", admin.text)[0] + "report/")  # the newest study
+        figures["the admin's report page"] = f"{time.perf_counter() - start:.2f} s"
+    site.kill()
+    figures["longest save of 4 annotators beside those five"] = (
+        f"{max(load.waits):.2f} s, {sum(load.failures)} errors"
+    )
+    turns = [
+        m.text for part in ("freq", "rare") for m in read_dialogs(dialogs(f"test_{part}")).messages
+    ]
+    messages = [{"role": str(i % 2), "content": turns[i % len(turns)]} for i in range(2 * size)]
+    file = write_lines(
+        site.folder / "d.jsonl",
+        ({"messages": messages[i : i + 20]} for i in range(0, 2 * size, 20)),
+    )
+    figures["`distort --wer 0.3`, 20,000 / 200,000 turns"] = run(
+        site, "distort", file, "--wer", 0.3, "--out", "d"
+    )
+    return figures
+
+
+def start_up(site: Installation) -> None:
+    site.add_study(snippet_records(100))
+    site.admin_password()
+    paper = write_ratings(site.folder / "paper.csv", 100, 2, 60)
+
+    def serve() -> float:
+        start = time.perf_counter()
+        site.serve()
+        seconds = time.perf_counter() - start
+        site.kill()
+        return seconds
+
+    header("command", "median of 5")
+    for name, job in {
+        "`--help`": lambda: run(site, "--help").seconds,
+        "`assign`": lambda: run(site, "assign", "study", "ana=1-60", "ben=41-100").seconds,
+        "`serve`, until it answers": serve,
+        "`report`, the paper's size": lambda: run(site, "report", "--ratings", paper).seconds,
+    }.items():
+        row(name, f"{statistics.median(job() for _ in range(5)):.2f} s")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, Installation(folder) as site:
+        start_up(site)
+        small, large = at_size(site, 10_000), at_size(site, 100_000)
+    header("command", "small", "large")
+    for name in small:
+        row(name, small[name], large[name])

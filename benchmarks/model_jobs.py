@@ -1,0 +1,129 @@
+"""One side of a model benchmark. Each job loads a model, and returns the work to time."""
+
+import functools
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, OpenAIGPTDoubleHeadsModel
+
+from benchmarks.double_heads import padded_batch
+from benchmarks.measure import dialogs
+from modelrunner import network
+from modelrunner.decoding import LocalModel
+from modelrunner.dialogs import read_dialogs
+from modelrunner.evaluation import score
+from modelrunner.examples import Distractors, Example, draw, make_examples
+from modelrunner.prompts import TransferTransfoFormat
+from modelrunner.replies import Request
+from modelrunner.settings import Distortion, Sampling
+from modelrunner.transfertransfo import Instance, Scorer, make_instance
+
+NEW_TOKENS = 20  # for every response, so that both sides do the same work
+FILE = read_dialogs(dialogs("test_rare_audio"))
+DISTRACTORS = Distractors([FILE])
+EXAMPLES = make_examples(FILE, Distortion("real"), 0)
+
+Work = Callable[[int], object]
+
+
+def examples(count: int) -> list[Example]:
+    return draw(EXAMPLES, count, seed=count)
+
+
+def requests(count: int) -> list[Request]:
+    return [Request(example.history(1, heard=True), example.id) for example in examples(count)]
+
+
+def instances(source: str, count: int, history_turns: int) -> list[Instance]:
+    layout = _layout(source)
+    return [
+        make_instance(
+            layout, e.history(history_turns), [e.target, *DISTRACTORS.choose(e, 4, 0)], 512
+        )
+        for e in examples(count)
+    ]
+
+
+@functools.cache
+def _layout(source: str) -> TransferTransfoFormat:
+    return TransferTransfoFormat(AutoTokenizer.from_pretrained(source), 256)
+
+
+def our_generate(source: str) -> Work:
+    model = LocalModel(source)
+    model.format.end_tokens = set()
+    return lambda count: model.respond(requests(count), Sampling(max_tokens=NEW_TOKENS), "")
+
+
+def their_generate(source: str) -> Work:
+    layout = LocalModel(source).format
+    model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+    sampling = {"do_sample": True, "top_k": 0, "top_p": 0.9, "temperature": 0.7, "pad_token_id": 0}
+
+    def work(count: int) -> None:
+        prompts = sorted((layout.prompt(r.history, "", 450).ids for r in requests(count)), key=len)
+        for start in range(0, count, 20):
+            batch = prompts[start : start + 20]
+            ids = torch.tensor([[-1] * (len(batch[-1]) - len(row)) + row for row in batch])
+            lengths = {"min_new_tokens": NEW_TOKENS, "max_new_tokens": NEW_TOKENS}
+            model.generate(ids.clamp(0), attention_mask=ids.ge(0).long(), **lengths, **sampling)
+
+    return work
+
+
+def our_evaluate(source: str) -> Work:
+    local = LocalModel(source)
+    return lambda count: score(local.model, _layout(source), examples(count), DISTRACTORS)
+
+
+def their_evaluate(source: str) -> Work:
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source)
+    # One example at a time has the least padding, and is its fastest on a CPU.
+    return torch.no_grad()(
+        lambda n: [model(**padded_batch([i])).loss for i in instances(source, n, 1)]
+    )
+
+
+def our_train(source: str) -> Work:
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source)
+    network.prepare_for_packing(model)
+    network.prepare_for_training(model)
+    return _training(source, model, lambda batch: sum(Scorer(model)(batch).losses()))
+
+
+def their_train(source: str) -> Work:
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source)
+    return _training(source, model, lambda batch: sum(model(**padded_batch(batch))[:2]))
+
+
+def _training(source: str, model: Any, loss: Callable[[list[Instance]], Any]) -> Work:
+    """One update, in batches of two."""
+    adam = torch.optim.Adam(model.train().parameters(), 6.25e-5, fused=True)
+
+    def work(count: int) -> None:
+        made = instances(source, count or 1, history_turns=int(count == 0))
+        for start in range(0, len(made), 2):
+            loss(made[start : start + 2]).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        adam.step()
+        adam.zero_grad()
+
+    return work
+
+
+def main(job: str, source: str, *sizes: str) -> None:
+    work, rates = globals()[job](source), []
+    work(0 if job.endswith("train") else 1)
+    for size in map(int, sizes):
+        start = time.perf_counter()
+        work(size)
+        rates.append(size / (time.perf_counter() - start))
+    print(json.dumps(rates))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,38 @@
+"""Large studies for the benchmarks: real dialog text, and simulated ratings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import dialogs
+from benchmarks.simulation import simulate
+from modelrunner.dialogs import read_dialogs
+from modelrunner.examples import make_examples
+from modelrunner.settings import Distortion
+
+
+def snippets(count: int) -> Iterator[dict]:
+    examples = make_examples(read_dialogs(dialogs("test_rare_audio")), Distortion("real"), 1)
+    for number in range(count):
+        example, *others = (examples[(number + 37 * i) % len(examples)] for i in range(5))
+        yield {
+            "set": "main",
+            "id": str(number),
+            "history": [turn._asdict() for turn in example.history()],
+            "model_input": [turn._asdict() for turn in example.history(1, heard=True)],
+            "responses": {f"system-{i}": other.target for i, other in enumerate(others)},
+        }
+
+
+def write_ratings(path: Path, size: int, annotators: int, pages: int) -> Path:
+    """Each annotator rates `pages` snippets of `size`, and four systems on each."""
+    design = [(np.arange(pages) + number * pages) % size + 1 for number in range(annotators)]
+    generator = np.random.default_rng(0)
+    table = simulate(generator, design, [0.3, 0.1, 0, 0])
+    table["position"] = generator.permuted(
+        np.tile([1, 2, 3, 4], (len(table) // 4, 1)), axis=1
+    ).ravel()
+    table["seconds"] = generator.uniform(5, 90, len(table) // 4).round(1).repeat(4)
+    table.to_csv(path, index=False)
+    return path
