@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.scale import MAX_SYSTEMS, Scale
 from datafiles import InputError, RowErrors
-from datafiles.source import File, Source, is_yes, name_field
+from datafiles.source import File, Source, is_yes, name_field, spelling_key, whole_number
 from datafiles.tables import column_key, is_saved_index, map_distinct, read_table
 
 KEY = ["set", "question", "snippet", "system", "annotator"]
@@ -18,8 +18,6 @@ COLUMNS = [
     *("position", "seconds", "time", "excluded"),
 ]
 DEFAULTS = {"set": "all", "question": "rating"}
-
-_WHOLE_NUMBER = re.compile(r"0*(\d{1,20})(?:[.,]0+)?")
 
 Scales = Scale | Mapping[str, Scale]  # one for all questions, or one for each
 
@@ -112,8 +110,8 @@ def _text(cell: Any) -> str:
 
 def _names(column: pd.Series, what: str, name: str) -> pd.Series:
     def read(text: str) -> str:
-        if what == "snippet" and (number := _WHOLE_NUMBER.fullmatch(text)):
-            return number[1]
+        if what == "snippet" and (number := whole_number(text)) is not None:
+            return str(number)
         return name_field(text, f"the {what}")
 
     names = _convert(column, read, name)
@@ -122,10 +120,10 @@ def _names(column: pd.Series, what: str, name: str) -> pd.Series:
         return names.cat.reorder_categories(sorted(sorted(known), key=len))
     spellings: dict[str, str] = {}
     for spelling in known:
-        if (first := spellings.setdefault(spelling.casefold(), spelling)) != spelling:
+        if (first := spellings.setdefault(spelling_key(spelling), spelling)) != spelling:
             raise InputError(
                 f'{name}, row {names.index[names == spelling][0]}: the {what} "{spelling}" differs '
-                f'from "{first}" only in case; spell them alike, or name them apart'
+                f'from "{first}" only in case or typing; spell them alike, or name them apart'
             )
     return names.cat.reorder_categories(sorted(known, key=_natural_order))
 
@@ -151,7 +149,7 @@ def _numbers(column: pd.Series, what: str, name: str) -> pd.Series:
         text = cell.replace(",", ".")
         if text.lower() in ("", "na", "nan", "n/a"):
             return None
-        if not re.fullmatch(r"\d{1,9}(\.\d*)?(e-\d+)?", text):
+        if not re.fullmatch(r"\d{1,9}(\.\d*)?([eE][+-]?\d\d?)?", text):
             raise InputError(f'the {what} "{text[:40]}" is not a number of 0 or more')
         return float(text)
 

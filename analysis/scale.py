@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from datafiles import InputError
+from datafiles.source import whole_number
 
 MAX_POINTS = 101
 MAX_SYSTEMS = 200
@@ -48,9 +49,9 @@ class Scale:
     def read(self, cell: str) -> int | None:
         """The point that `4`, `4.0`, `4,0`, `Agree` or `4 - Agree` names; None for no rating."""
         text = " ".join(cell.replace("\u2212", "-").casefold().split())
-        if number := re.fullmatch(r"([+-]?\d{1,9})(?:[.,]0+)?", text):
-            if int(number[1]) in self.points:
-                return int(number[1])
+        if (number := whole_number(text)) is not None:
+            if number in self.points:
+                return number
             raise InputError(f"the rating {cell} is off the scale {self}")
         labels = self.labels or (AGREEMENT_LABELS if self.points == range(1, 6) else ())
         for point, label in zip(self.points, labels, strict=False):

@@ -10,7 +10,7 @@ from annotate.models.material import new_token
 from annotate.ordering import Order, balanced_orders
 from annotate.ranges import Plan
 from datafiles import InputError
-from datafiles.source import name_field
+from datafiles.source import name_field, spelling_key
 
 Plans = dict[SnippetSet, Plan]
 
@@ -45,7 +45,7 @@ def plan_sets(study: Study, set_name: str | None, plan_for: Callable[[int], Plan
             raise InputError(f"{snippet_set.name}: {error}") from error
         merged = plans[snippet_set] = defaultdict(set)
         for name, numbers in plan.items():
-            merged[spellings.setdefault(name.casefold(), name)] |= numbers
+            merged[spellings.setdefault(spelling_key(name), name)] |= numbers
     return plans
 
 
@@ -72,7 +72,7 @@ def assign(study: Study, plans: Plans, replace: bool = False) -> list[Annotator]
 def hand_over(leaver: Annotator, name: str) -> Handover:
     """Move unrated snippets. What the leaver rated stays theirs."""
     study, name = leaver.study, name_field(name, "the receiver's name")
-    name = _spellings(study).get(name.casefold(), name)
+    name = _spellings(study).get(spelling_key(name), name)
     if name == leaver.name:
         raise InputError("hand the snippets to someone else")
     with writing():
@@ -121,7 +121,7 @@ def responses_of(snippets: Iterable[int]) -> dict[int, Responses]:
 
 
 def _spellings(study: Study) -> dict[str, str]:
-    return {name.casefold(): name for name in study.annotators.values_list("name", flat=True)}
+    return {spelling_key(name): name for name in study.annotators.values_list("name", flat=True)}
 
 
 def _annotator(study: Study, name: str) -> Annotator:

@@ -1,6 +1,7 @@
 """The admin's forms."""
 
 import re
+import unicodedata
 from typing import Any
 
 from django import forms
@@ -10,6 +11,7 @@ from analysis.scale import Scale
 from annotate import ranges
 from annotate.models import Check, Practice, Question, Recruitment, Study
 from datafiles import InputError
+from datafiles.source import spelling_key
 
 
 def _lines(rows: int, **attributes: str) -> forms.Textarea:
@@ -52,7 +54,7 @@ class QuestionForm(forms.ModelForm):
         self.initial["labels"] = "\n".join(self.instance.labels)
 
     def clean_name(self) -> str:
-        return " ".join(self.cleaned_data["name"].split())
+        return unicodedata.normalize("NFC", " ".join(self.cleaned_data["name"].split()))
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -78,7 +80,7 @@ class BaseQuestionFormSet(forms.BaseInlineFormSet):
     def clean(self) -> None:
         super().clean()
         kept = [form.cleaned_data for form in self.forms if not form.cleaned_data.get("DELETE")]
-        names = [data["name"].casefold() for data in kept if "name" in data]
+        names = [spelling_key(data["name"]) for data in kept if "name" in data]
         if not any(self.errors) and not names:
             raise ValidationError("A study needs at least one question.")
         if len(set(names)) < len(names):

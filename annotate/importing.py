@@ -13,7 +13,7 @@ from annotate.models import Response, Snippet, SnippetSet, Study
 from annotate.snippet_files import NewSnippet, Turns
 from annotate.staging import Stage, staged
 from datafiles import InputError, RowErrors
-from datafiles.source import clean_text, name_field
+from datafiles.source import clean_text, name_field, spelling_key
 
 SNIPPETS_AT_ONCE = 500
 
@@ -108,10 +108,10 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
 
 
 def _check_spelling(what: str, known: Iterable[str], uses: Iterable[tuple[str, str]]) -> int:
-    spellings = {name.casefold(): name for name in known}
+    spellings = {spelling_key(name): name for name in known}
     for where, name in uses:
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
-            raise InputError(f'{where}: the {what} "{name}" differs from "{first}" only in case')
+        if (first := spellings.setdefault(spelling_key(name), name)) != name:
+            raise InputError(f'{where}: the {what} "{name}" is too like "{first}" to tell apart')
     return len(spellings)
 
 

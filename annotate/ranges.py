@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from datafiles import InputError
-from datafiles.source import name_field
+from datafiles.source import name_field, spelling_key
 
 _RANGE = re.compile(r"(\d{1,9})(?:(-)(\d{1,9})?)?")
 
@@ -85,7 +85,7 @@ def plan_repeats(people: list[str], size: int, ratings_per_snippet: int) -> Plan
 def _check_people(people: list[str], least: int) -> None:
     if any("=" in name for name in people):
         raise InputError("the planner takes names alone, without ranges")
-    if len({name_field(name, "a name").casefold() for name in people}) < len(people):
+    if len({spelling_key(name_field(name, "a name")) for name in people}) < len(people):
         raise InputError("a name is given twice")
     if len(people) < least:
         raise InputError(f"this plan needs {least} or more people")

@@ -17,7 +17,7 @@ from annotate.rating import mark_saved
 from annotate.reporting import ratings_table
 from annotate.staging import Stage, staged
 from datafiles import InputError, RowErrors
-from datafiles.source import File, Source
+from datafiles.source import File, Source, spelling_key
 from datafiles.tables import map_distinct
 
 PAGES_AT_ONCE = 2_000
@@ -55,8 +55,8 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     """With names spelled as in the study, and the ids of each snippet, response and question."""
     for column in ("set", "system", "question", "annotator"):
         rows = getattr(study, f"{column}s")
-        known = {each.name.casefold(): each for each in rows.all()}
-        found = {typed: known.get(typed.casefold()) for typed in table[column].unique()}
+        known = {spelling_key(each.name): each for each in rows.all()}
+        found = {typed: known.get(spelling_key(typed)) for typed in table[column].unique()}
         if column != "annotator":
             ids = table[column].map({typed: each and each.pk for typed, each in found.items()})
             table[f"{column}_id"] = ids.astype(float)

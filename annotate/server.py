@@ -1,9 +1,11 @@
 """Running gunicorn."""
 
+import errno
 import gc
 import os
 import re
 import socket
+import time
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +16,8 @@ from gunicorn.util import parse_address
 
 from datafiles import InputError
 
+GRACE_SECONDS = 2
+
 
 class Server(BaseApplication):
     def __init__(self, bind: str, workers: int | None = None) -> None:
@@ -23,7 +27,7 @@ class Server(BaseApplication):
             "worker_class": "gthread",  # browsers' idle connections stall the default workers
             "threads": 8,
             "keepalive": 75,  # spares an annotator a new connection for each snippet
-            "graceful_timeout": 5,
+            "graceful_timeout": GRACE_SECONDS,
             "timeout": 120,
             "preload_app": True,
             "control_socket_disable": True,
@@ -49,9 +53,12 @@ def check_bind(bind: str) -> None:
     if not re.fullmatch(r"\S+:\d{1,5}", bind):
         raise InputError(f'"{bind}" is not an address and port like 127.0.0.1:8000')
     family = socket.AF_INET6 if bind.startswith("[") else socket.AF_INET
-    try:
-        socket.create_server(parse_address(bind), family=family).close()
-    except (OSError, OverflowError) as error:
-        raise InputError(
-            f"cannot listen on {bind} ({error}); choose another with --bind"
-        ) from error
+    # The workers of a server that was just killed hold the port until they notice.
+    deadline = time.monotonic() + GRACE_SECONDS + 2
+    while True:
+        try:
+            return socket.create_server(parse_address(bind), family=family).close()
+        except (OSError, OverflowError) as error:
+            if getattr(error, "errno", 0) != errno.EADDRINUSE or time.monotonic() > deadline:
+                raise InputError(f"cannot listen on {bind} ({error}); change --bind") from error
+        time.sleep(0.1)

@@ -9,7 +9,7 @@ from typing import Any
 
 from datafiles import InputError
 from datafiles.records import fields_of, parse_each, read_records
-from datafiles.source import File, Source, name_field, text_field
+from datafiles.source import File, Source, name_field, text_field, whole_number
 from modelrunner.wer import word_error_rate
 
 MAX_TURNS = 1_000
@@ -18,7 +18,7 @@ _LABEL = re.compile(r"(user|system|assistant)\s*:\s*", re.IGNORECASE)
 _COLUMNS = ("set", "id", "history", "model_input", "snippet", "number")
 _NOT_A_SYSTEM = re.compile(
     r"(.+_)?(id|transcript|transcription|heard|wer|notes?|comments?|rating|annotator)|asr(_text)?"
-    r"|topic|turn|date|system|response"
+    r"|remarks?|topic|turn|date|system|response"
 )
 
 Turns = list[dict[str, str]]
@@ -171,6 +171,6 @@ def _turns_in_text(text: str) -> list[Any]:
 def _number(value: object) -> int | None:
     if value in (None, ""):
         return None
-    if not (whole := re.fullmatch(r"(\d{1,9})([.,]0+)?", str(value))):
+    if (number := whole_number(str(value))) is None:
         raise InputError('"snippet" is the number in the set; put other names under "id"')
-    return int(whole[1])
+    return number

@@ -1,6 +1,7 @@
 """A file's name and bytes, whether it came from a path or an upload."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +68,7 @@ def text_field(value: object, what: str) -> str:
 def name_field(value: object, what: str) -> str:
     """A name or id: one short line. Whole numbers are taken as their digits."""
     name = " ".join(text_field(str(value) if type(value) is int else value, what).split())
+    name = name if name.isascii() else unicodedata.normalize("NFC", name)
     if not name:
         raise InputError(f"{what} is empty")
     if len(name) > MAX_NAME_CHARACTERS:
@@ -74,6 +76,21 @@ def name_field(value: object, what: str) -> str:
     return name
 
 
+def spelling_key(name: str) -> str:
+    """Equal for names that are most likely one name, typed in two ways."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def is_yes(cell: str) -> bool:
     """Whether a cell that marks some rows marks this one."""
     return cell.strip().lower() not in ("", "0", "0.0", "no", "false", "na", "n/a")
+
+
+def whole_number(cell: str) -> int | None:
+    """From `4`, `04`, `4.0`, `4,0` or `4.0e+00`."""
+    if len(cell) < 19 and cell.isdecimal():
+        return int(cell)
+    if not re.fullmatch(r"[+-]?\d{1,9}([.,]0+|[.,]\d+[eE]\+?0?\d)?", cell):
+        return None
+    number = float(cell.replace(",", "."))
+    return int(number) if number.is_integer() else None

@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from tqdm import tqdm
 
 from datafiles import InputError
@@ -162,6 +163,7 @@ class _Trainer:
             (self.out / RESUME).unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
         self.accelerator.free_memory()
+        AcceleratorState._reset_state()  # or this process could never train in another precision
         return record
 
     def _update(self, examples: list[Example], epoch: int) -> dict[str, float]:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from annotate import links
 from annotate.models.material import Question, Response, Snippet, Study, new_token
 from datafiles import InputError
-from datafiles.source import is_yes
+from datafiles.source import is_yes, spelling_key
 
 
 class Annotator(models.Model):
@@ -36,7 +36,7 @@ class Annotator(models.Model):
     @classmethod
     def named(cls, study: Study, name: str) -> "Annotator":
         for annotator in study.annotators.all():
-            if annotator.name.casefold() == name.strip().casefold():
+            if spelling_key(annotator.name) == spelling_key(name.strip()):
                 return annotator
         raise InputError(f'{study.name} has no annotator "{name}"')
 

@@ -27,6 +27,7 @@ def test_names_that_look_like_numbers_stay_apart():
         "1,0.10,ana,Neither agree nor disagree (3)",
         "Unnamed: 0,snippet,annotator,NA,0.1,0.10\n0,1,ana,4,1,3\n1,2,ana,,NA,",
         CLEAN + CLEAN,
+        CLEAN.replace("1,NA,ana,4", "１,NA,ana,4.0e+00"),
         CLEAN.replace("1,NA", "01,NA"),
     ],
 )
@@ -40,6 +41,7 @@ def test_other_spellings_give_the_clean_result(text):
         ("2,NA,ana,6", "row 6: the rating 6 is off the scale 1-5"),
         ("2,NA,ana,3.5", 'row 6: "3.5" is not a whole number'),
         ("1,NA,ana,5", "row 6: ana rated NA on snippet 1 as 5, but as 4 in row 2"),
+        ("2,NA,ana.,5", 'row 6: the annotator "ana." differs from "ana"'),
         ("2,NA,,5", "row 6: the annotator is empty"),
         ("2,NA,Ana,5", 'row 6: the annotator "Ana" differs from "ana" only in case'),
     ],
@@ -47,6 +49,10 @@ def test_other_spellings_give_the_clean_result(text):
 def test_a_bad_row_is_refused_by_its_number(row, message):
     with pytest.raises(InputError, match=f"r.csv, {message}"):
         read(f"{CLEAN}\n{row}")
+
+
+def test_an_accent_is_the_same_however_it_is_encoded():
+    assert {row[4] for row in read(f"{HEADER}1,s,Zo\u00eb,1\n2,s,Zoe\u0308,1")} == {"Zo\u00eb"}
 
 
 def test_each_question_has_its_own_scale():
