@@ -8,7 +8,7 @@ from django.db.models import F
 from rapidfuzz.distance import Levenshtein
 
 from annotate.database import select
-from annotate.models import Question, Rating, Response, Snippet, SnippetSet
+from annotate.models import Assignment, Question, Rating, Response, Snippet, SnippetSet
 from annotate.snippet_files import written_and_heard
 from modelrunner.wer import words
 
@@ -54,6 +54,7 @@ class RatedResponse:
 class Entry:
     snippet: Snippet
     responses: list[RatedResponse]
+    flags: list[tuple[str, str]]  # who, and their comment
 
     @property
     def heard(self) -> list[tuple[Marked, Marked]]:
@@ -96,8 +97,12 @@ def browse(snippet_set: SnippetSet, question: Question, sort: str, part: slice) 
     ).values_list("response__snippet", "response", "assignment__annotator__name", "value")
     for snippet, response, annotator, value in sorted(ratings):
         responses[snippet][response].ratings.append((annotator, value))
+    flags = defaultdict(list)
+    flagged = Assignment.objects.filter(snippet__in=ids).exclude(comment="")
+    for snippet, annotator, comment in flagged.values_list("snippet", "annotator__name", "comment"):
+        flags[snippet].append((annotator, comment))
     snippets = Snippet.objects.in_bulk(ids)
-    return [Entry(snippets[pk], list(responses[pk].values())) for pk in ids]
+    return [Entry(snippets[pk], list(responses[pk].values()), flags[pk]) for pk in ids]
 
 
 def mark_differences(written: str, heard: str) -> tuple[Marked, Marked]:

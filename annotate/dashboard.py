@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max
 
 from annotate.models import Annotator, Assignment, SnippetSet, Study
 
@@ -25,7 +25,6 @@ class Row:
     by_set: list[Tally]
     total: Tally
     last_saved: datetime | None = None
-    failed_checks: int = 0
 
 
 def progress_rows(study: Study, sets: list[SnippetSet], annotators: list[Annotator]) -> list[Row]:
@@ -33,14 +32,13 @@ def progress_rows(study: Study, sets: list[SnippetSet], annotators: list[Annotat
     column = {each.pk: index for index, each in enumerate(sets)}
     pages = Assignment.objects.of(study).filter(annotator__in=rows)
     counts = pages.values_list("annotator", "snippet__set").annotate(
-        Count("pk"), Count("saved_at"), Max("saved_at"), Sum("failed_checks")
+        Count("pk"), Count("saved_at"), Max("saved_at")
     )
-    for annotator, set_id, assigned, done, last_saved, failed in counts:
+    for annotator, set_id, assigned, done, last_saved in counts:
         row = rows[annotator]
         row.by_set[column[set_id]] = Tally(assigned, done)
         row.total.add(Tally(assigned, done))
         row.last_saved = max(filter(None, [row.last_saved, last_saved]), default=None)
-        row.failed_checks += failed
     return list(rows.values())
 
 

@@ -40,7 +40,7 @@ class QuestionForm(forms.ModelForm):
 
     class Meta:
         model = Question
-        fields = ("name", "text", "low", "high", "labels")
+        fields = ("text", "name", "low", "high", "labels")
         labels = {  # noqa: RUF012
             "name": "Name in results",
             "text": "Wording",
@@ -152,6 +152,12 @@ class RecruitmentForm(forms.ModelForm):
             *("batches_per_person", "checks", "allowed_failures", "completion_code"),
             *("failed_code", "consent", "is_open"),
         )
+        labels = {  # noqa: RUF012
+            "max_participants": "Most participants",
+            "expiry_minutes": "Minutes for a batch",
+            "checks": "Attention checks",
+            "failed_code": "Code for failed checks",
+        }
         widgets = {"consent": _lines(4)}  # noqa: RUF012
 
 

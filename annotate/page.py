@@ -2,12 +2,13 @@
 
 import functools
 import itertools
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.template.loader import render_to_string
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from analysis.scale import Scale
@@ -29,20 +30,21 @@ class Page:
 
     @property
     def earlier_turns(self) -> SafeString:
-        turns = ((turn["speaker"], turn["text"]) for turn in self.history[:-1])
-        return format_html_join("\n", '<li class="{}" dir="auto">{}</li>', turns)
+        turns = ((t["speaker"], direction(t["text"]), t["text"]) for t in self.history[:-1])
+        return format_html_join("\n", '<li class="{}" dir="{}">{}</li>', turns)
 
     @property
-    def last_turn(self) -> str:
-        return self.history[-1]["text"]
+    def last_turn(self) -> SafeString:
+        text = self.history[-1]["text"]
+        return format_html('<p dir="{}">{}</p>', direction(text), text)
 
     @property
     def only_question(self) -> str:
         """The wording, if there is one question. Several are each worded beside their scale."""
         return self.questions[0].text if len(self.questions) == 1 else ""
 
-    def cards(self) -> list[tuple[str, str, SafeString]]:
-        """Each response's position and text, and the HTML of its scales."""
+    def cards(self) -> list[tuple[str, str, str, SafeString]]:
+        """Each response's position, text and direction, and the HTML of its scales."""
         cards = []
         for position, text in enumerate(self.responses, 1):
             scales = []
@@ -51,8 +53,16 @@ class Page:
                 wording = "" if self.only_question else question.text
                 answer = self.answers.get(name, "")[:8]
                 scales.append(_scale_html(name, position, wording, question.scale, answer))
-            cards.append((str(position), text.strip(), SafeString("".join(scales))))
+            cards.append(
+                (str(position), text.strip(), direction(text), SafeString("".join(scales)))
+            )
         return cards
+
+
+def direction(text: str) -> str:
+    """A browser goes by the first letter, which is wrong for Hebrew that starts with "iPhone"."""
+    kinds = [] if text.isascii() else list(map(unicodedata.bidirectional, text))
+    return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "auto"
 
 
 def field_name(position: int, question: int) -> str:

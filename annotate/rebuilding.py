@@ -1,8 +1,11 @@
 """Rebuilding a study from the files of its export."""
 
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings as django_settings
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 from django.utils import timezone
@@ -17,12 +20,25 @@ from annotate.rating_import import import_ratings
 from annotate.snippet_files import read_snippets
 from annotate.study_file import read_study_file
 from datafiles import InputError
-from datafiles.source import Source, name_field
+from datafiles.source import Source, check_size, name_field
 from datafiles.tables import column_key, read_table
 
 
 def import_study(folder: Path, name: str | None = None) -> Study:
-    """Annotators get new links, and a crowd's link starts closed."""
+    """From a folder or its zip. Annotators get new links, and a crowd's link starts closed."""
+    if not zipfile.is_zipfile(folder):
+        return _from_folder(folder, name)
+    with tempfile.TemporaryDirectory(dir=django_settings.HOME) as scratch:
+        try:
+            with zipfile.ZipFile(folder) as archive:
+                check_size(str(folder), sum(part.file_size for part in archive.filelist))
+                archive.extractall(scratch)
+        except zipfile.BadZipFile as error:
+            raise InputError(f"{folder}: a damaged zip file") from error
+        return _from_folder(Path(scratch), name)
+
+
+def _from_folder(folder: Path, name: str | None) -> Study:
     settings = read_study_file(folder / "study.json")
     name = name_field(name or settings.get("name"), "the study's name")
     if Study.objects.filter(name=name).exists():

@@ -113,9 +113,11 @@ def _distinct(records: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _on_recruitment(terms: Recruitment) -> str:
+    pages = Assignment.objects.of(terms.study).counting().saved()
+    people = pages.filter(annotator__is_participant=True).values("annotator").distinct().count()
     sentence = (
-        f"Participants came through a public link and rated batches of up to {terms.batch} "
-        f"snippets, for a target of {terms.ratings_per_snippet} ratings of each."
+        f"Of the annotators, {people} came through a public link and rated batches of up to "
+        f"{terms.batch} snippets, for a target of {terms.ratings_per_snippet} ratings of each."
     )
     if terms.checks:
         sentence += (

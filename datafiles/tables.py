@@ -70,12 +70,12 @@ def _find_header(name: str, text: str, required: Sequence[str]) -> tuple[str, in
             if not missing and len(keys - {""}) > 1:
                 found.append((separator, number, len(row)))
             closest = min(closest, missing or closest, key=len)
-    if not text.strip():
+    if not head.strip():
         raise InputError(f"{name}: the file is empty")
     if not found:
         raise InputError(
-            f"{name}: no header row with the columns {', '.join(required)} "
-            f"(missing: {', '.join(closest)})"
+            f"{name}: no header row has the columns needed (missing: {', '.join(closest)}). "
+            f"The file begins: {head.strip().splitlines()[0][:80]!r}"
         )
     # The highest, since a sentence further down may hold the same words between commas.
     separator, number, width = min(found, key=lambda header: header[1])
@@ -191,6 +191,8 @@ def csv_text(table: pd.DataFrame) -> str:
     """CSV in which no text runs as a formula. `read_table` gives the same text back."""
     guarded = {
         name: map_distinct(column, lambda cell: guard_cell("" if pd.isna(cell) else str(cell)))
-        for name, column in table.select_dtypes(exclude="number").items()
+        for name, column in table.select_dtypes(exclude=["number", "datetimetz"]).items()
     }
-    return table.assign(**guarded).to_csv(index=False, lineterminator="\r\n")
+    return table.assign(**guarded).to_csv(
+        index=False, lineterminator="\r\n", date_format="%Y-%m-%dT%H:%M:%SZ"
+    )

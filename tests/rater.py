@@ -56,7 +56,7 @@ class Rater:
 
     @property
     def responses(self):
-        found = re.findall(r'<p id="response-\d+" dir="auto">(.*?)</p>', self.text, re.S)
+        found = re.findall(r'<p id="response-\d+" dir="\w+">(.*?)</p>', self.text, re.S)
         return [html.unescape(text) for text in found]
 
     def hidden_fields(self):

@@ -64,6 +64,6 @@ def reasons(estimates: dict[str, Estimate]) -> list[str]:
         if estimate.reason:
             names.setdefault(estimate.reason, []).append(name)
     return [
-        f"{'; '.join(each) if len(each) <= 6 else count(len(each), 'figure')}: {reason}."
+        f"{'; '.join(each) if len(each) <= 6 else 'Several figures'}: {reason}."
         for reason, each in names.items()
     ]

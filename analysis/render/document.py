@@ -217,7 +217,8 @@ def _pairs(result: Result) -> Iterator[Block]:
     table.notes += reasons({f"{p.a} and {p.b}": p.cohen_kappa for p in pairs[:ROWS_SHOWN]})
     yield table
     points = [str(point) for point in result.scale.points]
-    for pair in sorted(pairs, key=lambda p: -p.units)[: CONFUSIONS_SHOWN * (len(points) <= 11)]:
+    filled = [pair for pair in pairs if len(points) <= min(pair.units, 11)]
+    for pair in sorted(filled, key=lambda pair: -pair.units)[:CONFUSIONS_SHOWN]:
         rows = [[point, *map(str, row)] for point, row in zip(points, pair.confusion, strict=True)]
         yield Table(f"Ratings by {pair.a} (rows) and {pair.b} (columns)", ["Rating", *points], rows)
 

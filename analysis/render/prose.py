@@ -36,9 +36,9 @@ def caveats(report: Report) -> list[str]:
     progress = report.study.completeness
     if progress and not progress.is_complete:
         said.append(
-            f"The study is unfinished: {progress.rated:,} of {progress.assigned:,} assigned "
-            f"snippets are rated, and {progress.snippets_rated:,} of the {progress.snippets:,} "
-            "snippets have a rating."
+            f"The study is unfinished: {progress.rated:,} of {progress.assigned:,} planned "
+            f"pages are rated, and {progress.snippets_rated:,} of the {progress.snippets:,} "
+            "snippets have been rated in full."
         )
     if report.exclusions:
         said.append(_on_exclusions(report))
@@ -48,7 +48,7 @@ def caveats(report: Report) -> list[str]:
 def methods(report: Report) -> str:
     results, study = report.results, report.study
     systems = {name for result in results for name in result.systems}
-    sets = {result.set: result.snippets for result in results}
+    sets = {r.set: r.snippets for r in sorted(results, key=lambda r: r.snippets)}  # the most
     sentences = [
         f"{count(report.annotators, 'annotator')} gave "
         f"{count(sum(result.ratings for result in results), 'rating')} to the responses of "
@@ -96,6 +96,8 @@ def _on_scores(result: Result, baseline: str | None) -> str:
         return f"The tests put {result.winner} above every other system, with a mean of {won}."
     tied = [name for name, each in result.systems.items() if each.mean.value == score.mean.value]
     lead = f"{' and '.join(tied)} share" if len(tied) > 1 else f"{best} has"
+    if len(result.comparisons) == 1 and len(result.systems) == 2:
+        return f"The test does not separate the two systems; {lead} the highest mean, {mean}."
     supported = sum(comparison.better is not None for comparison in result.comparisons)
     among = f"from {baseline}" if baseline else "between systems"
     return (

@@ -330,7 +330,7 @@ class Migration(migrations.Migration):
                     "max_participants",
                     models.PositiveIntegerField(
                         default=0,
-                        help_text="Counts all who start. 0 allows twice the need.",
+                        help_text="Counts all who start. 0 leaves room to spare.",
                         validators=[
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(100000),

@@ -22,7 +22,7 @@ class Recruitment(models.Model):
     ratings_per_snippet = _count(3, 1, 100)
     batch = _count(20, 1, 1_000, "Snippets for one participant.")
     batches_per_person = _count(1, 1, 1_000)
-    max_participants = _count(0, 0, 100_000, "Counts all who start. 0 allows twice the need.")
+    max_participants = _count(0, 0, 100_000, "Counts all who start. 0 leaves room to spare.")
     expiry_minutes = _count(60, 1, 100_000, "Then a batch's unrated snippets are offered again.")
     checks = _count(0, 0, 100, "Attention checks in a batch. 6 catch most random clicking.")
     allowed_failures = _count(1, 0, 100, "Whoever fails more checks than this is excluded.")

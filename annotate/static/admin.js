@@ -12,6 +12,16 @@ document.querySelector("#plan")?.addEventListener("input", () => {
   document.querySelector("[name=save]")?.remove();
 });
 
+// Sending one form reloads the page, and would drop what was typed into another.
+const edited = new Set();
+document.addEventListener("input", (event) => edited.add(event.target.form));
+document.addEventListener("submit", (event) => {
+  const isOtherEdited = [...edited].some((form) => form?.method === "post" && form !== event.target);
+  if (isOtherEdited && !confirm("Another part of this page has unsaved changes. Drop them?")) {
+    event.preventDefault();
+  }
+});
+
 for (const holder of document.querySelectorAll("[data-load]")) {
   holder.textContent = "Working it out…";
   const response = await fetch(holder.dataset.load, { redirect: "error" }).catch(() => null);

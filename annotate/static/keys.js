@@ -7,11 +7,13 @@ const SETTLE_MS = 200;
 const help = document.querySelector("#help");
 const shortcuts = document.querySelector("#shortcuts");
 let savedAt = -Infinity;
+let typed = {};
 
 const scales = () => [...document.querySelectorAll(".scale")];
 const chosen = (scale) => scale.querySelector(":checked");
 
 function focusScale(scale) {
+  typed = {};
   if (!scale) return document.querySelector("#save").focus();
   (chosen(scale) ?? scale.querySelector("input")).focus({ preventScroll: true });
   if (innerWidth >= 960 || scale !== scales()[0]) {
@@ -29,11 +31,27 @@ function choose(input) {
   input.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+// On a scale that has 10, a 1 waits for a further digit before the marker moves on.
+function type(character, index) {
+  const [scale, next] = scales().slice(index);
+  const inputs = [...(scale?.querySelectorAll("input") ?? [])];
+  const earlier = scale && typed.scale === scale ? typed.text : "";
+  const text = earlier + character;
+  const fitting = inputs.filter((input) => input.value.startsWith(text));
+  typed = {};
+  if (!fitting.length) return earlier && (focusScale(next), type(character, index + 1));
+  const exact = fitting.find((input) => input.value === text);
+  if (exact) choose(exact);
+  if (exact && fitting.length === 1) return focusScale(next);
+  focusScale(scale);
+  typed = { scale, text };
+}
+
 function save(event) {
   const unrated = scales().find((scale) => !chosen(scale));
   if (unrated) return focusScale(unrated);
   savedAt = event.timeStamp;
-  document.querySelector("#sheet").requestSubmit();
+  document.querySelector("#save").click();
 }
 
 // What the key should do, or nothing if it is the browser's to handle.
@@ -47,10 +65,7 @@ function actionFor(event) {
   const digit = /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(event.code)?.[1];
   if (key === "?") return () => help.showModal();
   if (key === "Enter" && !target.matches("a, summary")) return () => save(event);
-  if (digit) {
-    const input = scale?.querySelector(`[value="${digit}"]`);
-    return () => input && (choose(input), focusScale(all[index + 1]));
-  }
+  if (digit || key === "-") return () => type(digit ?? key, index);
   if (target.matches(".chat")) return null; // arrows scroll the history
   if (key === "ArrowDown") return () => focusScale(all[index + 1]);
   if (key === "ArrowUp") return () => focusScale(all[Math.max(index - 1, 0)]);

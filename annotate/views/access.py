@@ -46,10 +46,8 @@ def annotator_view(view: View) -> View:
             if annotator is None or not sessions.holds(request, annotator):
                 text = "Open the link you were sent again, in a new tab, to go on."
                 return refuse(request, "Your session has ended", text, 403)
-            if annotator.study.status == Study.Status.PAUSED:
-                return refuse(request, "This study is paused", "Please come back later.", 423)
             if not annotator.study.is_open and request.method == "POST":
-                return closed(request)
+                return not_open(request, annotator.study)
             return view(request, annotator, **kwargs)
         except (DatabaseError, InterfaceError, OSError):
             log.exception("The database could not be used")
@@ -59,7 +57,9 @@ def annotator_view(view: View) -> View:
     return wrapper
 
 
-def closed(request: HttpRequest) -> HttpResponse:
+def not_open(request: HttpRequest, study: Study) -> HttpResponse:
+    if study.status == Study.Status.PAUSED:
+        return refuse(request, "This study is paused", "Please come back later.", 423)
     return refuse(request, "This study is closed", "Thank you for your help.", 423)
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from annotate import crowd, sessions
 from annotate.models import Annotator, Recruitment
 from annotate.models.material import new_token
-from annotate.views.access import annotator_view
+from annotate.views.access import annotator_view, not_open
 from annotate.views.errors import notice
 
 
@@ -25,6 +25,8 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     for participant in sessions.participants_in(request, study):
         if platform_id in ("", participant.platform_id):
             return redirect("home", participant.pk)
+    if not study.is_open:
+        return not_open(request, study)
     form = request.POST
     if form.get("visit") and (form.get("consent") or not recruitment.consent):
         token = sessions.signature(study, "participant", form["visit"], platform_id)

@@ -17,7 +17,7 @@ from annotate import crowd, rating, sessions
 from annotate.models import Annotator, Recruitment
 from annotate.page import Page, Question, field_name
 from annotate.snippet_files import turns_of
-from annotate.views.access import annotator_view, closed, is_script, refuse
+from annotate.views.access import annotator_view, is_script, not_open, refuse
 from datafiles.source import clean_text
 
 LISTED = 100
@@ -36,7 +36,7 @@ def home(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     if upcoming is None:
         return _finished(request, annotator, progress)
     if not annotator.study.is_open:
-        return closed(request)
+        return not_open(request, annotator.study)
     if not progress.done:
         return redirect("instructions", annotator.pk)
     return redirect("page", annotator.pk, upcoming.pk)
@@ -89,7 +89,7 @@ def page(request: HttpRequest, annotator: Annotator, page: int) -> HttpResponse:
     if not (sheet := rating.find_sheet(annotator, page)):
         return refuse(request, "This snippet is not on your list", "Open your link again.", 404)
     if not annotator.study.is_open:
-        return closed(request)
+        return not_open(request, annotator.study)
     questions = rating.questions_of(annotator.study)
     if request.method != "POST":
         return _show(request, annotator, sheet, questions)

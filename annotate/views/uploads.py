@@ -46,7 +46,11 @@ def ratings(request: HttpRequest, study: Study) -> HttpResponse:
 
     if not (file := request.FILES.get("file")):
         raise InputError("choose a ratings file")
-    added, known = import_ratings(study, _source(file), request.POST.get("set") or None)
+    try:
+        added, known = import_ratings(study, _source(file), request.POST.get("set") or None)
+    except InputError as error:
+        messages.error(request, f"Nothing was imported.\n{error}")
+        return redirect("setup", study.pk)
     messages.success(request, f"{added:,} ratings added, {known:,} already there.")
     return redirect("dashboard", study.pk)
 

@@ -33,7 +33,7 @@ class Visitor(Client):
 
     @property
     def responses(self):
-        found = re.findall(r'<p id="response-\d+" dir="auto">(.*?)</p>', self.text)
+        found = re.findall(r'<p id="response-\d+" dir="\w+">(.*?)</p>', self.text)
         return [html.unescape(text) for text in found]
 
     @property

@@ -9,7 +9,7 @@ from annotate import attention, crowd
 from annotate.approvals import approvals_csv
 from annotate.deleting import erase_participant
 from annotate.exporting import Export
-from annotate.models import Assignment, Rating, Response
+from annotate.models import Assignment, Rating, Response, Study
 from annotate.reporting import ratings_table, study_report
 from datafiles import InputError
 from tests.annotate.helpers import Visitor, assign
@@ -123,6 +123,13 @@ def test_a_short_last_batch_gets_all_its_checks(study):
     terms = crowd.recruit(study, ratings_per_snippet=1, batch=9, checks=4)
     take_part(terms)
     assert len(set(take_part(terms).responses)) == 8
+
+
+def test_a_pause_turns_visitors_away_for_now_and_hides_no_code(study, terms):
+    finished = take_part(terms).rate(judge=careful)
+    Study.objects.update(status="paused")
+    assert "come back later" in arrive(terms).text
+    assert b"GOOD" in finished.get(finished.address).content
 
 
 def test_the_cap_holds(study):

@@ -42,6 +42,11 @@ def test_the_order_is_the_same_on_every_visit(ana):
     assert ana.responses == before
 
 
+def test_mostly_hebrew_text_runs_from_the_right_whatever_its_first_word(db):
+    study = add_snippets([snippet_records(1)[0] | {"responses": {"x": "iPhone הוא טלפון טוב."}}])
+    assert 'dir="rtl">iPhone' in Visitor(assign(study, "ana=1")[0].link).start().text
+
+
 def test_identical_responses_are_two_ratings(db):
     study = add_snippets([snippet_records(1)[0] | {"responses": {"x": "Same", "y": "Same"}}])
     values = iter([1, 5])

@@ -1,5 +1,7 @@
 import io
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -40,7 +42,7 @@ def rated(study):
 
 def test_an_unfinished_study_says_how_complete_it_is(rated):
     report = " ".join(command("report", "study").split())
-    assert "unfinished: 13 of 15 assigned snippets are rated, and 8 of the 10" in report
+    assert "unfinished: 13 of 15 planned pages are rated, and 8 of the 10" in report
 
 
 def test_an_exclusion_is_stated_and_can_be_undone(rated):
@@ -74,6 +76,12 @@ def test_an_export_rebuilds_the_study_and_the_same_report(rated, tmp_path):
     for path in (tmp_path / "first").iterdir():
         assert (tmp_path / "second" / path.name).read_text() == path.read_text(), path.name
     assert "'=HYPERLINK" in (tmp_path / "first" / "flags.csv").read_text()
+
+
+def test_a_downloaded_zip_rebuilds_the_study(study, tmp_path):
+    Export(study).write(tmp_path / "files")
+    archive = shutil.make_archive(tmp_path / "export", "zip", tmp_path / "files")
+    assert import_study(Path(archive), "copy").snippets().count() == 10
 
 
 def test_the_exported_ratings_alone_give_the_same_figures(rated, tmp_path):

@@ -72,6 +72,18 @@ def test_five_keys_and_one_request_a_snippet_and_arrows_correct(start):
     assert chosen(page) == "1244"
 
 
+def test_points_of_two_digits_are_typed_as_they_are_written(server, open_page):
+    link = server.add_study(snippet_records(1), "ana=1", name="wide")["ana"]
+    widen = "Question.objects.filter(study__name='wide').update(low=-1, high=10, labels=[])"
+    server.run("shell", "-c", widen)
+    page = open_page(link)
+    page.get_by_role("link", name="Start").click()
+    at_snippet(page, 1)
+    press(page, "1 0 1 4 - 1")
+    values = [box.get_attribute("value") for box in page.locator(".scale :checked").all()]
+    assert values == ["10", "1", "4", "-1"]
+
+
 def test_a_held_or_doubled_key_goes_no_further(start):
     page = start()
     for _ in range(5):

@@ -6,7 +6,7 @@ from annotate.management.base import MisheardCommand, Options
 
 class Command(MisheardCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("folder", type=Path, help="as written by export_results")
+        parser.add_argument("folder", type=Path, help="as written by export_results, or export.zip")
         parser.add_argument("--name", help="default: the name it had")
 
     def run(self, options: Options) -> None:

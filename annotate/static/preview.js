@@ -1,3 +1,0 @@
-import { focusStart } from "./keys.js";
-
-focusStart();
