@@ -22,8 +22,6 @@ from annotate.models import Study
 from datafiles import InputError
 from datafiles.writing import replacing
 
-_FILE = "backup"  # the alias of the connection to a backup file
-
 
 def backup(path: Path, overwrite: bool = False) -> None:
     if path.exists():
@@ -40,9 +38,9 @@ def backup(path: Path, overwrite: bool = False) -> None:
                 copy.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=OFF")
                 connection.connection.backup(copy)
         else:
-            with _opened(scratch), transaction.atomic(), transaction.atomic(_FILE):
+            with _opened(scratch) as file, transaction.atomic(), transaction.atomic(file):
                 connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                _copy("default", _FILE)
+                _copy("default", file)
 
 
 def keep_copy(occasion: str) -> Path:
@@ -64,14 +62,14 @@ def restore(path: Path, overwrite: bool = False) -> Path | None:
     with tempfile.TemporaryDirectory(dir=settings.HOME) as folder:
         scratch = Path(shutil.copyfile(path, Path(folder, "backup")))  # an old one is migrated
         _check_backup(scratch, path)
-        with _opened(scratch):
+        with _opened(scratch) as file:
             kept = keep_copy("restore") if has_data else None
             with writing():
                 tables = [model._meta.db_table for model in _models()]
                 flush = connection.ops.sql_flush(no_style(), tables, allow_cascade=True)
                 Session.objects.all().delete()
                 connection.ops.execute_sql_flush(flush)
-                _copy(_FILE, "default")
+                _copy(file, "default")
                 for statement in connection.ops.sequence_reset_sql(no_style(), _models()):
                     connection.cursor().execute(statement)
     return kept
@@ -89,15 +87,17 @@ def _check_backup(scratch: Path, original: Path) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[None]:
+def _opened(path: Path) -> Iterator[str]:
+    """The alias of a connection to the file, with its tables up to date."""
+    alias = str(path)
     options = environment.sqlite(path) | {"OPTIONS": {"init_command": "PRAGMA journal_mode=MEMORY"}}
-    connections.settings[_FILE] = connections.configure_settings({"default": options})["default"]
+    connections.settings[alias] = connections.configure_settings({"default": options})["default"]
     try:
-        migrating.migrate(_FILE)
-        yield
+        migrating.migrate(alias)
+        yield alias
     finally:
-        connections[_FILE].close()
-        del connections[_FILE], connections.settings[_FILE]
+        connections[alias].close()
+        del connections[alias], connections.settings[alias]
 
 
 def _models() -> list[type[Model]]:
