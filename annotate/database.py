@@ -2,6 +2,7 @@
 
 import fcntl
 import itertools
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
@@ -55,12 +56,21 @@ def chunks(items: Iterable[T], size: int = ROWS_AT_ONCE) -> Iterator[list[T]]:
         yield chunk
 
 
-def read_rows(rows: QuerySet, *fields: str) -> Iterator[tuple[Any, ...]]:
-    """(id, *fields) of every row, in many short reads."""
-    ordered, last = rows.order_by("pk").values_list("pk", *fields), 0
-    while chunk := list(ordered.filter(pk__gt=last)[:ROWS_AT_ONCE]):
-        yield from chunk
-        last = chunk[-1][0]
+def id_runs(rows: QuerySet) -> Iterator[list[int]]:
+    """The ids of `rows` in order, in groups that each span a short range."""
+    ids = sorted(rows.order_by().values_list("pk", flat=True))
+    return (list(run) for _, run in itertools.groupby(ids, lambda pk: pk // ROWS_AT_ONCE))
+
+
+def read_rows(rows: QuerySet, *fields: Any) -> Iterator[tuple[Any, ...]]:
+    """(id, *fields) of every row, in many short reads.
+
+    Each read filters by id alone. With the other conditions, SQLite would scan them all anew.
+    """
+    table = rows.model._base_manager.order_by("pk").values_list("pk", *fields)
+    for ids in id_runs(rows):
+        wanted = set(ids)
+        yield from [row for row in table.filter(pk__range=(ids[0], ids[-1])) if row[0] in wanted]
 
 
 def insert_rows(
@@ -87,6 +97,11 @@ def insert_rows(
 
 
 def delete_rows(rows: QuerySet, step: Callable[[], AbstractContextManager] = writing) -> None:
-    for ids in chunks((row[0] for row in read_rows(rows)), 900):
+    for ids in chunks(itertools.chain.from_iterable(id_runs(rows)), 900):
         with step():
             rows.filter(pk__in=ids).delete()
+
+
+def in_key_order(value: T) -> T:
+    """Stored JSON as every database would give it: PostgreSQL reorders keys."""
+    return json.loads(json.dumps(value, sort_keys=True))

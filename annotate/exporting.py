@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +29,7 @@ _SECRET_TERMS = ["id", "study", "token", "is_open", "completion_code", "failed_c
 class Export:
     def __init__(self, study: Study, baseline: str | None = None) -> None:
         self.study, self.baseline = study, baseline
-        self.files: dict[str, Callable[[], str]] = {
+        self.files: dict[str, Callable[[], str | Iterable[str]]] = {
             "ratings.csv": lambda: csv_text(self.ratings),
             "report.html": lambda: render(self.report, "html"),
             "report.json": lambda: render(self.report, "json"),
@@ -58,11 +58,15 @@ class Export:
                 "choose another folder"
             )
         with ExitStack() as finished:
-            for name, content in self.files.items():
-                data = content().encode()
-                finished.enter_context(replacing(folder / name)).write_bytes(data)
+            for name in self.files:
+                with finished.enter_context(replacing(folder / name)).open("wb") as file:
+                    file.writelines(self.content(name))
 
-    def _snippets(self) -> str:
+    def content(self, name: str) -> Iterator[bytes]:
+        made = self.files[name]()
+        return (part.encode() for part in ([made] if isinstance(made, str) else made))
+
+    def _snippets(self) -> Iterable[str]:
         fields = ("set", "id", "history", "model_input", "responses", "raw_responses", "generation")
         return json_lines(
             {"snippet": number} | {name: value for name in fields if (value := getattr(each, name))}

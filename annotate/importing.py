@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.scale import MAX_SYSTEMS
-from annotate.database import chunks, insert_rows, writing
+from annotate.database import chunks, in_key_order, insert_rows, writing
 from annotate.models import Response, Snippet, SnippetSet, Study
 from annotate.snippet_files import NewSnippet, Turns
 from annotate.staging import Stage, staged
@@ -76,6 +76,7 @@ def compare(study: Study | None, snippets: list[NewSnippet]) -> list[SetChange]:
 def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]:
     """A set's snippets by number, as a file would give them."""
     systems = dict(snippet_set.study.systems.values_list("pk", "name"))
+    generation = in_key_order(snippet_set.generation)
     for first in range(1, snippet_set.size + 1, SNIPPETS_AT_ONCE):
         numbers = first, min(first + SNIPPETS_AT_ONCE - 1, snippet_set.size)
         snippets = Snippet.objects.filter(set=snippet_set, number__range=numbers)
@@ -89,10 +90,8 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
         for pk, number, *content in list(snippets.order_by("number").values_list(*fields)):
             texts = {systems[system]: text for system, text, _ in responses[pk]}
             raw = {systems[system]: raw for system, _, raw in responses[pk] if raw is not None}
-            runs = (
-                r["record"] for r in snippet_set.generation if r["first"] <= number <= r["last"]
-            )
-            source_id, history, model_input = content
+            runs = (r["record"] for r in generation if r["first"] <= number <= r["last"])
+            source_id, (history, model_input) = content[0], map(_turns, content[1:])
             stored = NewSnippet(
                 "",
                 number,
@@ -105,6 +104,10 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
                 next(runs, None),
             )
             yield number, stored
+
+
+def _turns(stored: Any) -> Turns:
+    return [{"speaker": turn["speaker"], "text": turn["text"]} for turn in stored]  # in this order
 
 
 def _check_spelling(what: str, known: Iterable[str], uses: Iterable[tuple[str, str]]) -> int:

@@ -1,6 +1,5 @@
 """A study's ratings as a table, and its report."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +12,7 @@ from analysis import results
 from analysis.ratings import COLUMNS
 from analysis.report import build_report
 from annotate.crowd import has_started
-from annotate.database import ROWS_AT_ONCE, chunks, read_rows
+from annotate.database import id_runs, in_key_order, read_rows
 from annotate.models import Assignment, Rating, Recruitment, Response, Study
 from datafiles.tables import map_distinct
 
@@ -22,8 +21,8 @@ def ratings_table(study: Study) -> pd.DataFrame:
     """The rows of ratings.csv. Attention checks are not among them."""
     ratings = _ratings(study)
     saved = Cast("saved_at", CharField())  # parsing a million dates would take longest of all
-    pages = Assignment.objects.filter(annotator__study=study).annotate(time=saved)
-    pages = _frame(pages, "annotator", "snippet", "seconds", "time")
+    pages = Assignment.objects.filter(annotator__study=study)
+    pages = _frame(pages, "annotator", "snippet", "seconds", time=saved)
     snippets = _frame(study.snippets(), "set", "number")
     systems = _frame(Response.objects.filter(snippet__set__study=study), "system")["system"]
     ratings["system"] = systems.reindex(ratings["response"]).to_numpy(float)
@@ -63,7 +62,7 @@ def _ratings(study: Study) -> pd.DataFrame:
     visible = Rating.objects.filter(
         question__in=list(study.questions.all()), import_number__lte=study.last_import
     )
-    for ids in chunks((row[0] for row in read_rows(pages)), ROWS_AT_ONCE // 2):
+    for ids in id_runs(pages):
         rows = list(
             visible.filter(assignment__gte=ids[0], assignment__lte=ids[-1]).values_list(*fields)
         )
@@ -72,10 +71,10 @@ def _ratings(study: Study) -> pd.DataFrame:
     return table.astype(dict.fromkeys(table.columns[:4], int))
 
 
-def _frame(rows: QuerySet, *fields: str) -> pd.DataFrame:
-    columns = ["id", *fields]
+def _frame(rows: QuerySet, *fields: str, **computed: Any) -> pd.DataFrame:
+    values = read_rows(rows, *fields, *computed.values())
     return (
-        pd.DataFrame(read_rows(rows, *fields), columns=columns).astype({"id": int}).set_index("id")
+        pd.DataFrame(values, columns=["id", *fields, *computed]).astype({"id": int}).set_index("id")
     )
 
 
@@ -107,9 +106,7 @@ def _describe(study: Study) -> results.Study:
 
 
 def _distinct(records: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """With keys in order, as databases differ in whether they keep it."""
-    texts = dict.fromkeys(json.dumps(record, sort_keys=True) for record in records)
-    return [json.loads(text) for text in texts]
+    return list({str(record): record for record in map(in_key_order, records)}.values())
 
 
 def _on_recruitment(terms: Recruitment) -> str:

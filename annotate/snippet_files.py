@@ -9,7 +9,15 @@ from typing import Any
 
 from datafiles import InputError
 from datafiles.records import fields_of, parse_each, read_records
-from datafiles.source import File, Source, name_field, text_field, whole_number
+from datafiles.source import (
+    MAX_TEXT_CHARACTERS,
+    File,
+    Source,
+    clean_text,
+    name_field,
+    text_field,
+    whole_number,
+)
 from modelrunner.wer import word_error_rate
 
 MAX_TURNS = 1_000
@@ -84,6 +92,9 @@ def turns_of(value: object, what: str) -> Turns:
         raise InputError(f'"{what}" has more than the limit of {MAX_TURNS:,} turns')
     turns = []
     for number, entry in enumerate(value, 1):
+        if _is_plain_turn(entry):  # nearly all are, and there may be millions
+            turns.append(entry)
+            continue
         where = f'turn {number} of "{what}"'
         fields = {"text": entry} if isinstance(entry, str) else fields_of(entry, where)
         by_position = "system" if (len(value) - number) % 2 else "user"
@@ -93,6 +104,13 @@ def turns_of(value: object, what: str) -> Turns:
         text = text_field(fields.get("text", fields.get("content")), f"the text of {where}")
         turns.append({"speaker": _SPEAKERS[speaker], "text": text})
     return turns
+
+
+def _is_plain_turn(entry: Any) -> bool:
+    if type(entry) is not dict or len(entry) != 2 or entry.get("speaker") not in ("user", "system"):
+        return False
+    text = entry.get("text")
+    return type(text) is str and len(text) <= MAX_TEXT_CHARACTERS and clean_text(text) == text
 
 
 def _snippet(where: str, record: dict[str, Any], default_set: str) -> NewSnippet:

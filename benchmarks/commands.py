@@ -5,6 +5,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 
 from benchmarks.faults import rating_load
 from benchmarks.measure import Run, dialogs, header, row, timed
@@ -29,18 +30,19 @@ def run(site: Installation, *arguments: object) -> Run:
     return timed([*site.program, *arguments], env=site.environment, cwd=site.folder)
 
 
-def at_size(site: Installation, size: int) -> dict[str, object]:
+def at_size(site: Installation, size: int) -> Iterator[tuple[str, object]]:
     """`size` snippets, ten times as many ratings, and twice as many turns."""
-    name, figures = f"study-{size}", {}
+    name = f"study-{size}"
     pairs = write_ratings(site.folder / "pairs.csv", size * 5 // 4, size // 100, 250)
     ours, theirs = (
         run(site, "report", "--ratings", pairs),
         timed([sys.executable, "-c", BOOTSTRAP, pairs]),
     )
     loop = float(theirs.output)
-    figures["`report --ratings`, 0.1 / 1 million"] = ours
-    figures["statsmodels' kappa, the bootstrap loop alone"] = (
-        f"{loop:.2f} s ({loop / ours.seconds:.1f}× ours)"
+    yield "`report --ratings`", ours
+    yield (
+        "statsmodels' kappa, the bootstrap loop alone",
+        (f"{loop:.2f} s ({loop / ours.seconds:.1f}× ours)"),
     )
     file = write_lines(site.folder / "large.jsonl", snippets(size))
     ratings = write_ratings(site.folder / "ratings.csv", size, size // 100, 250)
@@ -50,18 +52,17 @@ def at_size(site: Installation, size: int) -> dict[str, object]:
     password = site.admin_password()
     site.serve()
     with rating_load(links, pause=0.25) as load:
-        figures["`import_snippets`, 10,000 / 100,000"] = run(site, "import_snippets", name, file)
-        figures["`import_ratings`, 0.1 / 1 million"] = run(site, "import_ratings", name, ratings)
-        figures["`export_results`, 0.1 / 1 million"] = run(
-            site, "export_results", name, "--out", "out"
-        )
-        figures["`backup` of all that"] = run(site, "backup", f"backup-{size}")
+        yield "`import_snippets`", run(site, "import_snippets", name, file)
+        yield "`import_ratings`", run(site, "import_ratings", name, ratings)
+        yield "`export_results`", run(site, "export_results", name, "--out", name)
+        yield "`backup` of all that", run(site, "backup", f"backup-{size}")
         admin, start = signed_in(site, password), time.perf_counter()
         admin.request(re.search(r"/admin/\d+/", admin.text)[0] + "report/")  # the newest study
-        figures["the admin's report page"] = f"{time.perf_counter() - start:.2f} s"
+        yield "the admin's report page", f"{time.perf_counter() - start:.2f} s"
     site.kill()
-    figures["longest save of 4 annotators beside those five"] = (
-        f"{max(load.waits):.2f} s, {sum(load.failures)} errors"
+    yield (
+        "longest save of 4 annotators beside those five",
+        (f"{max(load.waits):.2f} s, {sum(load.failures)} errors"),
     )
     turns = [
         m.text for part in ("freq", "rare") for m in read_dialogs(dialogs(f"test_{part}")).messages
@@ -71,10 +72,7 @@ def at_size(site: Installation, size: int) -> dict[str, object]:
         site.folder / "d.jsonl",
         ({"messages": messages[i : i + 20]} for i in range(0, 2 * size, 20)),
     )
-    figures["`distort --wer 0.3`, 20,000 / 200,000 turns"] = run(
-        site, "distort", file, "--wer", 0.3, "--out", "d"
-    )
-    return figures
+    yield "`distort --wer 0.3`", run(site, "distort", file, "--wer", 0.3, "--out", "d")
 
 
 def start_up(site: Installation) -> None:
@@ -102,7 +100,7 @@ def start_up(site: Installation) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Installation(folder) as site:
         start_up(site)
-        small, large = at_size(site, 10_000), at_size(site, 100_000)
-    header("command", "small", "large")
-    for name in small:
-        row(name, small[name], large[name])
+        for size in (10_000, 100_000):
+            header(f"{size:,} snippets, {size * 10:,} ratings, {size * 2:,} turns", "measured")
+            for cells in at_size(site, size):
+                row(*cells)

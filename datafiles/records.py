@@ -33,8 +33,9 @@ def read_records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
             return
         where = f"{source.name}, line {line}"
         try:
-            record, position = decoder.raw_decode(text, position)
-            too_deep = _is_too_deep(record)
+            start, (record, position) = position, decoder.raw_decode(text, position)
+            brackets = text.count("{", start, position) + text.count("[", start, position)
+            too_deep = brackets > MAX_NESTING and _is_too_deep(record)
         except json.JSONDecodeError as error:
             spot = f"line {error.lineno}, column {error.colno}"
             raise InputError(f"{where}: broken JSON ({error.msg}: {spot})") from error

@@ -64,7 +64,7 @@ class DialogFile:
         if self.is_topical_chat:
             write_json(path, self.records[0])
         else:
-            write_text(path, json_lines(self.records))
+            write_text(path, "".join(json_lines(self.records)))
 
 
 def read_dialogs(file: File) -> DialogFile:

@@ -82,7 +82,7 @@ def generate(
     ]
     if silent := sum(not snippet["model_input"][-1]["text"].strip() for snippet in snippets):
         log.info("in %d snippets nothing was heard; the models were fed an empty turn", silent)
-    write_text(out, json_lines(snippets))
+    write_text(out, "".join(json_lines(snippets)))
     shutil.rmtree(unfinished)
     return snippets
 

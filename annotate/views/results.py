@@ -84,15 +84,16 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
 def download(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     from annotate.exporting import Export
 
-    files = Export(study, request.GET.get("baseline") or None).files
-    if name in files:
-        return attachment(name, files[name]().encode())
+    export = Export(study, request.GET.get("baseline") or None)
+    if name in export.files:
+        return attachment(name, b"".join(export.content(name)))
     if name != "export.zip":
         raise Http404
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
-        for part, content in files.items():
-            writer.writestr(part, content())
+        for part in export.files:
+            with writer.open(part, "w", force_zip64=True) as file:
+                file.writelines(export.content(part))
     return attachment(name, archive.getvalue())
 
 

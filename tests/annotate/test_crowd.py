@@ -86,7 +86,8 @@ def test_failing_checks_excludes_marks_and_frees_the_snippets(study, terms):
     rows = csv.DictReader(io.StringIO(approvals_csv(study)))
     decisions = {row["platform_id"]: row["decision"] for row in rows}
     assert decisions == {"clicker": "failed checks", "good": "approve", "slow": "unfinished"}
-    assert not [name for name, content in Export(study).files.items() if "clicker" in content()]
+    export = Export(study)
+    assert not [name for name in export.files if b"clicker" in b"".join(export.content(name))]
     with pytest.raises(InputError, match="cannot change"):
         crowd.recruit(study, allowed_failures=2)
 
