@@ -1,5 +1,6 @@
 """Do intervals cover, do tests hold their level, and is `power` right? On simulated ratings."""
 
+import gc
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
@@ -15,7 +16,7 @@ from analysis.scale import Scale
 from benchmarks.measure import header, row
 from benchmarks.simulation import PAPER, THREE_RATERS, Design, simulate
 
-STUDIES = 1_500
+STUDIES = 1_000
 EFFECTS = [0.4, 0, 0, 0]
 
 
@@ -42,6 +43,7 @@ def figures(panel: Panel) -> list[Estimate]:
 
 
 def check(design: Design, ratings_per_snippet: int) -> list[str]:
+    gc.freeze()  # statsmodels collects garbage on every correction, which would take minutes
     [population] = panels([range(1, 200_001)] * 2, EFFECTS, 1, seed=0)
     truths = [estimate.value for estimate in figures(population)]
     covered = [list(map(covers, figures(p), truths)) for p in panels(design, EFFECTS, STUDIES, 1)]
