@@ -42,7 +42,8 @@ def estimate_cost(recipe: Recipe, data: Path) -> str:
         limit = recipe.audio_examples if cell.file in recipe.audio else recipe.test_examples
         seeds = recipe.seeds if cell.rate else 1
         evaluated += seeds * min(limit or sizes[cell.file], sizes[cell.file])
-    evaluating = 2 * evaluated * turn * (body * (CANDIDATES + 3) + head * 2)
+    per_token = body * (CANDIDATES + 1) + head + recipe.f1 * (2 * body + head)
+    evaluating = 2 * evaluated * turn * per_token
 
     device = choose_device("auto")
     seconds = training / _speed(device, mixed_precision(settings.precision))

@@ -87,6 +87,8 @@ def render(recipe: Recipe, results: Results, chosen: list[str]) -> str:
             if split in table.splits
         ]
         header = ["set", "model", "evaluated in", "last turn", "examples", *METRICS.values()]
+        if not recipe.f1:
+            header, rows = header[:-1], [row[:-1] for row in rows]
         parts += [f"### Table {number}: {table.title}", _markdown(header, rows)]
     header = ["finding", "comparison", "change in perplexity (95% interval)", "verdict"]
     parts += ["### Findings", _markdown(header, list(_findings(recipe, results)))]

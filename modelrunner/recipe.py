@@ -25,6 +25,7 @@ class Recipe:
     pairs: str | None = None
     test_examples: int = 0  # a file; 0 takes all
     audio_examples: int = 0
+    f1: bool = True  # generating responses for it doubles the time to evaluate
     snippets: int = 100
     training: Training = Training()
     warm_start: Training | None = None  # one run in GOLD, from which every model goes on

@@ -90,11 +90,12 @@ class Replication:
                     cell.setting, cell.rate, self.recipe.pairs if cell.rate else None, seed
                 )
                 [path], used = self._inputs([cell.file], asked)
-                saved = self._result_file(cell, repr([training_record, path.name, used, size]))
+                inputs = [training_record, path.name, used, size] + ["F1"] * self.recipe.f1
+                saved = self._result_file(cell, repr(inputs))
                 if not saved.exists():
                     log.info("%s: evaluating on %s", name, f"{cell.label}, seed {seed}")
                     model = model or LocalModel(str(self.out / name))
-                    plan = evaluation.Evaluation(size)
+                    plan = evaluation.Evaluation(size, f1=self.recipe.f1)
                     write_json(saved, evaluation.run(model, read_dialogs(path), used, plan))
                 outcomes = [Outcome(*row) for row in json.loads(saved.read_bytes())]
                 results.setdefault(cell, []).append(outcomes)
