@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import stdtr
-from scipy.stats import linregress
 from statsmodels.stats.multitest import multipletests
 
 from analysis.intervals import NO_SPREAD, mean_interval, standard_error, t_interval
@@ -98,8 +97,10 @@ def _slope(wer: np.ndarray, scores: np.ndarray) -> Estimate:
     tenths = np.minimum(wer[known], 1) * 10  # a one-word turn can reach any rate
     if len(np.unique(tenths)) < 2:
         return Estimate(reason="the snippets do not differ in WER")
-    line = linregress(tenths, scores[known])
-    return t_interval(line.slope, line.stderr if np.ptp(scores[known]) else 0, len(tenths) - 2)
+    x, y, freedom = tenths - tenths.mean(), scores[known] - scores[known].mean(), len(tenths) - 2
+    slope = x @ y / (x @ x)
+    error = math.sqrt(((y - slope * x) ** 2).sum() / max(freedom, 1) / (x @ x))
+    return t_interval(slope, error, freedom)
 
 
 def _compare(

@@ -1,5 +1,6 @@
 """The `misheard` command."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -49,11 +50,14 @@ def main() -> None:
     elif arguments in ([], ["help"], ["--help"], ["-h"]):
         print(_overview(Path(sys.argv[0]).name))
     else:
+        # By default, collecting garbage takes a fifth of the time of imports and large files.
+        gc.set_threshold(200_000, 20, 100)
         os.environ["DJANGO_SETTINGS_MODULE"] = "annotate.settings"
         from django.core.management import execute_from_command_line
 
         try:
             execute_from_command_line()
+            gc.freeze()  # nor is it worth collecting on the way out
         except InputError as error:  # from the settings; commands report their own
             sys.exit(f"Error: {error}")
 

@@ -56,21 +56,26 @@ def chunks(items: Iterable[T], size: int = ROWS_AT_ONCE) -> Iterator[list[T]]:
         yield chunk
 
 
-def id_runs(rows: QuerySet) -> Iterator[list[int]]:
-    """The ids of `rows` in order, in groups that each span a short range."""
-    ids = sorted(rows.order_by().values_list("pk", flat=True))
+def ids_of(rows: QuerySet) -> list[int]:
+    return sorted(rows.order_by().values_list("pk", flat=True))
+
+
+def id_runs(ids: list[int]) -> Iterator[list[int]]:
+    """Sorted ids, in groups that each span a short range."""
     return (list(run) for _, run in itertools.groupby(ids, lambda pk: pk // ROWS_AT_ONCE))
 
 
 def read_rows(rows: QuerySet, *fields: Any) -> Iterator[tuple[Any, ...]]:
-    """(id, *fields) of every row, in many short reads.
+    """(id, *fields) of every row, in many short reads."""
+    return read_by_id(rows.model, ids_of(rows), *fields)
 
-    Each read filters by id alone. With the other conditions, SQLite would scan them all anew.
-    """
-    table = rows.model._base_manager.order_by("pk").values_list("pk", *fields)
-    for ids in id_runs(rows):
-        wanted = set(ids)
-        yield from [row for row in table.filter(pk__range=(ids[0], ids[-1])) if row[0] in wanted]
+
+def read_by_id(model: type[Model], ids: list[int], *fields: Any) -> Iterator[tuple[Any, ...]]:
+    # By id alone: with any other condition, SQLite would scan all its rows anew for each read.
+    table = model._base_manager.order_by("pk").values_list("pk", *fields)
+    for run in id_runs(ids):
+        wanted = set(run)
+        yield from [row for row in table.filter(pk__range=(run[0], run[-1])) if row[0] in wanted]
 
 
 def insert_rows(
@@ -97,7 +102,7 @@ def insert_rows(
 
 
 def delete_rows(rows: QuerySet, step: Callable[[], AbstractContextManager] = writing) -> None:
-    for ids in chunks(itertools.chain.from_iterable(id_runs(rows)), 900):
+    for ids in chunks(ids_of(rows), 900):
         with step():
             rows.filter(pk__in=ids).delete()
 

@@ -12,7 +12,7 @@ from analysis import results
 from analysis.ratings import COLUMNS
 from analysis.report import build_report
 from annotate.crowd import has_started
-from annotate.database import id_runs, in_key_order, read_rows
+from annotate.database import id_runs, ids_of, in_key_order, read_by_id, read_rows
 from annotate.models import Assignment, Rating, Recruitment, Response, Study
 from datafiles.tables import map_distinct
 
@@ -24,8 +24,8 @@ def ratings_table(study: Study) -> pd.DataFrame:
     pages = Assignment.objects.filter(annotator__study=study)
     pages = _frame(pages, "annotator", "snippet", "seconds", time=saved)
     snippets = _frame(study.snippets(), "set", "number")
-    systems = _frame(Response.objects.filter(snippet__set__study=study), "system")["system"]
-    ratings["system"] = systems.reindex(ratings["response"]).to_numpy(float)
+    systems = dict(read_by_id(Response, np.unique(ratings["response"]).tolist(), "system"))
+    ratings["system"] = ratings["response"].map(systems).astype(float)
     pages["time"] = map_distinct(pages["time"].astype(object).str[:19], _iso_time)
     table = ratings.dropna(subset="system").join(pages, on="assignment", how="inner")
     table = table.join(snippets, on="snippet", how="inner")
@@ -62,7 +62,7 @@ def _ratings(study: Study) -> pd.DataFrame:
     visible = Rating.objects.filter(
         question__in=list(study.questions.all()), import_number__lte=study.last_import
     )
-    for ids in id_runs(pages):
+    for ids in id_runs(ids_of(pages)):
         rows = list(
             visible.filter(assignment__gte=ids[0], assignment__lte=ids[-1]).values_list(*fields)
         )

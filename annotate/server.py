@@ -45,6 +45,7 @@ class Server(BaseApplication):
         reverse("studies")  # imports the views once, before the workers fork
         connections.close_all()
         gc.freeze()
+        gc.set_threshold(20_000)  # a long-lived process needs it sooner than a command
         return application
 
 

@@ -77,6 +77,14 @@ def test_scores_by_wer():
     assert by_wer.slopes["s"].value == pytest.approx(-1)
 
 
+def test_the_slope_over_wer_is_that_of_least_squares(ratings):
+    scores = ratings[ratings.system == "system-0"].groupby("snippet").rating.mean()
+    line = stats.linregress(scores.index % 7 / 2, scores)
+    wer = {"all": {str(number): number % 7 / 20 for number in scores.index}}
+    slope = result(ratings, wer=wer).by_wer.slopes["system-0"]
+    assert slope.high == pytest.approx(line.slope + stats.t.ppf(0.975, 98) * line.stderr)
+
+
 def test_what_is_said_of_annotators():
     rows = [
         (n, system, name, rating, (n + i) % 2 + 1, 10 + n)

@@ -1,3 +1,5 @@
+import importlib.util
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -34,6 +36,7 @@ class Command(MisheardCommand):
         parser.add_argument("--out", type=Path, metavar="FILE", help="default: print it")
 
     def run(self, options: Options) -> None:
+        _put_off_scipy_stats()
         choices = {
             "baseline": options["baseline"],
             "exclude": dict.fromkeys(options["exclude"], "left out on request"),
@@ -55,3 +58,15 @@ class Command(MisheardCommand):
             write_text(options["out"], render(report, options["format"]))
         else:
             self.say(render(report, options["format"]))
+
+
+def _put_off_scipy_stats() -> None:
+    """statsmodels imports it, the report never uses it, and it is 40% of a small report's time."""
+    import scipy
+
+    if "scipy.stats" in sys.modules or not (spec := importlib.util.find_spec("scipy.stats")):
+        return
+    assert spec.loader
+    spec.loader = importlib.util.LazyLoader(spec.loader)
+    scipy.stats = sys.modules["scipy.stats"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(scipy.stats)
