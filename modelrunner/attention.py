@@ -5,12 +5,16 @@ products do no wasted work. Only attention needs to know which token belongs to 
 Tensors here are [heads, tokens, head size].
 """
 
-from functools import partial
-from typing import Protocol
+import itertools
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
+
+from modelrunner.dropout import dropout as drop_out
+
+ALIKE = 0.7  # rows below this share of a longer row's length are not padded to it
 
 
 class Attention(Protocol):
@@ -40,65 +44,100 @@ class SharedHistory:
         self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None, dropout: float
     ) -> Tensor:
         examples = zip(*(x[None].split(self.sizes, 2) for x in (q, k, v)), self.masks, strict=True)
-        attend = partial(scaled_dot_product_attention, dropout_p=dropout, scale=scale)
-        attended = [attend(*example) for example in examples]
+        attended = [self._attend(*example, scale, dropout) for example in examples]
         return torch.cat([example[0].transpose(0, 1) for example in attended])
+
+    @staticmethod
+    def _attend(
+        q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float | None, dropout: float
+    ) -> Tensor:
+        if not dropout or q.device.type != "cpu":
+            return scaled_dot_product_attention(q, k, v, mask, dropout, scale=scale)
+        # With dropout, torch has no fused kernel for CPUs, and its own steps are slower.
+        scores = (q * (scale or q.shape[-1] ** -0.5) @ k.mT).masked_fill_(~mask, -torch.inf)
+        return drop_out(scores.softmax(-1, dtype=torch.float32), dropout) @ v
 
 
 class KeyValueCache:
     """Rows that grow token by token, with the keys and values of their earlier tokens kept."""
 
     def __init__(self, rows: int, capacity: int, device: torch.device) -> None:
-        self.rows, self.capacity = rows, capacity
-        self.lengths = torch.zeros(rows, dtype=torch.long, device=device)
+        self.rows, self.capacity, self.device = rows, capacity, device
+        self.lengths = [0] * rows
         self.layers: dict[int, Tensor] = {}  # [2, rows, heads, capacity, head size]
 
     def extend(self, counts: list[int]) -> None:
         """Prepare for a pass in which row i gets counts[i] new tokens."""
-        added = torch.tensor(counts, device=self.lengths.device)
-        before = self.lengths[: len(counts)].clone()
-        self.row = torch.repeat_interleave(added)
-        self.offset = torch.arange(len(self.row)).to(added) - (added.cumsum(0) - added)[self.row]
-        self.positions = before[self.row] + self.offset
-        self.lengths[: len(counts)] += added
-        queries = before[:, None] + torch.arange(max(counts)).to(added)
-        keys = torch.arange(int(self.lengths.max())).to(added)
-        self.mask = (keys <= queries[:, :, None])[:, None]  # [rows, 1, queries, keys]
+        added, before = torch.tensor(counts), torch.tensor(self.lengths[: len(counts)])
+        self.lengths[: len(counts)] = (before + added).tolist()
+        row = torch.repeat_interleave(added)
+        offset = torch.arange(len(row)) - (added.cumsum(0) - added)[row]
+        self.row, self.offset, self.positions = (
+            x.to(self.device) for x in (row, offset, before[row] + offset)
+        )
+        self.blocks = []
+        for rows in _alike(self.lengths[: len(counts)], self.device):
+            queries = before[rows, None] + torch.arange(max(counts[rows]))
+            mask = torch.arange(max(self.lengths[rows])) <= queries[:, None, :, None]
+            tokens = slice(sum(counts[: rows.start]), sum(counts[: rows.stop]))
+            self.blocks.append(_Block(rows, tokens, mask.to(self.device)))
 
     def share_first_row(self) -> None:
-        length = int(self.lengths[0])
-        self.lengths[:] = length
+        length = self.lengths[0]
+        self.lengths = [length] * self.rows
         for cache in self.layers.values():
             cache[:, 1:, :, :length] = cache[:, :1, :, :length]
 
     def keep(self, rows: list[int]) -> None:
         """Make `rows` the first rows. Only those that change place are copied."""
-        moves = [(new, old) for new, old in enumerate(rows) if new != old]
-        for new, old in moves:
-            length = int(self.lengths[old])
+        self.lengths = [self.lengths[row] for row in rows]
+        if moved := [new for new, old in enumerate(rows) if new != old]:
+            length = max(self.lengths[new] for new in moved)
+            new, old = torch.tensor([moved, [rows[new] for new in moved]], device=self.device)
             for cache in self.layers.values():
                 cache[:, new, :, :length] = cache[:, old, :, :length]
-        self.lengths = self.lengths[rows]
 
     def __call__(
         self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None, dropout: float
     ) -> Tensor:
-        rows, _, queries, keys = self.mask.shape
-        heads, key_heads, size = len(q), len(k), k.shape[-1]
         if layer not in self.layers:
-            self.layers[layer] = v.new_zeros(2, self.rows, key_heads, self.capacity, size)
+            self.layers[layer] = v.new_zeros(2, self.rows, len(k), self.capacity, k.shape[-1])
         cache = self.layers[layer]
         cache[0, self.row, :, self.positions] = k.transpose(0, 1).to(cache.dtype)
         cache[1, self.row, :, self.positions] = v.transpose(0, 1)
-        past = cache[0, :rows, :, :keys], cache[1, :rows, :, :keys]
+        q = q.transpose(0, 1).to(cache.dtype)
+        return torch.cat([self._attend(b, q[b.tokens], cache, scale) for b in self.blocks])
+
+    def _attend(self, block: "_Block", q: Tensor, cache: Tensor, scale: float | None) -> Tensor:
+        """`q` is [tokens, heads, head size], and so is the result."""
+        (rows, _, queries, keys), (_, heads, size) = block.mask.shape, q.shape
+        k, v = cache[:, block.rows, :, :keys]
         if queries == 1:
             # Heads that share keys are attended together, as if they were so many queries.
-            grouped = q.transpose(0, 1).reshape(rows, key_heads, -1, size).to(cache.dtype)
-            attended = scaled_dot_product_attention(grouped, *past, self.mask, scale=scale)
+            grouped = q.reshape(rows, k.shape[1], -1, size)
+            attended = scaled_dot_product_attention(grouped, k, v, block.mask, scale=scale)
             return attended.reshape(rows, heads, size)
-        padded = cache.new_zeros(rows, heads, queries, size)
-        padded[self.row, :, self.offset] = q.transpose(0, 1).to(cache.dtype)
+        row, offset = self.row[block.tokens] - block.rows.start, self.offset[block.tokens]
+        padded = q.new_zeros(rows, heads, queries, size)
+        padded[row, :, offset] = q
         attended = scaled_dot_product_attention(
-            padded, *past, self.mask, scale=scale, enable_gqa=heads != key_heads
+            padded, k, v, block.mask, scale=scale, enable_gqa=heads != k.shape[1]
         )
-        return attended[self.row, :, self.offset]
+        return attended[row, :, offset]
+
+
+class _Block(NamedTuple):
+    """Neighbouring rows that are padded to one length and attended at once."""
+
+    rows: slice
+    tokens: slice
+    mask: Tensor  # [rows, 1, queries, keys]
+
+
+def _alike(lengths: list[int], device: torch.device) -> list[slice]:
+    """Runs of rows, longest first, that need little padding. On a GPU, calls cost more than it."""
+    starts = [0]
+    for row in range(len(lengths)) if device.type == "cpu" else ():
+        if max(lengths[row:]) < max(lengths[starts[-1] :]) * ALIKE:
+            starts.append(row)
+    return [slice(*ends) for ends in itertools.pairwise([*starts, len(lengths)])]

@@ -4,12 +4,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 from transformers import AttentionInterface
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from modelrunner import onednn
 from modelrunner.attention import Attention
+from modelrunner.dropout import Dropout
 
 # Architectures whose attention is plainly causal. Tests hold each to transformers' own logits.
 PACKABLE = ("openai-gpt", "gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
@@ -32,16 +34,18 @@ def prepare_for_inference(model: Any) -> None:
         _replace_modules(model, (nn.Linear, Conv1D), onednn.PackedLinear)
 
 
-def prepare_for_training(model: Any) -> None:
-    """For fp32. Mixed precision already goes to oneDNN."""
-    if onednn.suits(model):
-        _replace_modules(model, Conv1D, onednn.TrainableConv1D)
+def prepare_for_training(model: Any, is_mixed_precision: bool = False) -> None:
+    _replace_modules(model, nn.Dropout, lambda old: Dropout(old.p).train(old.training))
+    if onednn.suits(model) and not is_mixed_precision:  # which already goes to oneDNN
+        _replace_modules(model, (nn.Linear, Conv1D), onednn.TrainableLinear)
 
 
 def hidden_states(model: Any, ids: Tensor, types: Tensor | None, attention: Attention) -> Tensor:
     """[tokens] to [tokens, width]. Token types are looked up in the word embeddings."""
-    embed = model.get_input_embeddings()
-    embedded = embed(ids) if types is None else embed(torch.stack([ids, types])).sum(0)
+    both = ids[None] if types is None else torch.stack([ids, types])
+    # Sparse: the gradient of a few rows is added to the head's, with no second table of zeros.
+    is_sparse = ids.is_cpu and model.config.tie_word_embeddings
+    embedded = embedding(both, model.get_input_embeddings().weight, sparse=is_sparse).sum(0)
     if model.config.model_type == "openai-gpt":
         return _gpt(model.transformer, embedded, attention)
     return model.base_model(
@@ -77,5 +81,6 @@ AttentionInterface.register("misheard", _packed_attention)
 
 
 def _replace_modules(model: nn.Module, kinds: Any, replacement: Any) -> None:
-    for name in [name for name, module in model.named_modules() if isinstance(module, kinds)]:
+    modules = model.named_modules(remove_duplicate=False)  # GPT's layers share one activation
+    for name in [name for name, module in modules if isinstance(module, kinds)]:
         model.set_submodule(name, replacement(model.get_submodule(name)))

@@ -26,28 +26,36 @@ class PackedLinear(nn.Module):
         return _linear(x, self.packed, self.bias)
 
 
-class TrainableConv1D(nn.Module):
-    """GPT's linear layer with the same parameters, so that checkpoints do not differ."""
+class TrainableLinear(nn.Module):
+    """A linear layer with the same parameters, so that checkpoints do not differ."""
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias  # [in, out], [out]
+        self.weight, self.bias = layer.weight, layer.bias
+        self.is_transposed = isinstance(layer, Conv1D)  # GPT's weights are [in, out]
 
     def forward(self, x: Tensor) -> Tensor:
-        return _Product.apply(x.flatten(0, -2), self.weight, self.bias).view(*x.shape[:-1], -1)
+        weight = self.weight.t() if self.is_transposed else self.weight
+        return _Product.apply(x.flatten(0, -2), weight, self.bias).view(*x.shape[:-1], -1)
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return _linear(x, weight.t(), bias)
+        return _linear(x, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         x, weight = ctx.saved_tensors
         gradient = gradient.contiguous()
-        return _linear(gradient, weight), _linear(x.t(), gradient.t()), gradient.sum(0)
+        # In the weight's own layout, or adding it to the earlier batches' would take a copy.
+        if weight.is_contiguous():
+            for_weight = _linear(gradient.t(), x.t())
+        else:
+            for_weight = _linear(x.t(), gradient.t()).t()
+        for_bias = gradient.sum(0) if ctx.needs_input_grad[2] else None
+        return _linear(gradient, weight.t()), for_weight, for_bias
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -90,7 +90,7 @@ class Replication:
                     cell.setting, cell.rate, self.recipe.pairs if cell.rate else None, seed
                 )
                 [path], used = self._inputs([cell.file], asked)
-                inputs = [training_record, path.name, used, size] + ["F1"] * self.recipe.f1
+                inputs = [training_record, path.name, used, size, self.recipe.f1]
                 saved = self._result_file(cell, repr(inputs))
                 if not saved.exists():
                     log.info("%s: evaluating on %s", name, f"{cell.label}, seed {seed}")

@@ -113,8 +113,7 @@ class _Trainer:
         )
         network.prepare_for_packing(model)
         model.to(self.accelerator.device)
-        if self.accelerator.mixed_precision == "no":
-            network.prepare_for_training(model)
+        network.prepare_for_training(model, self.accelerator.mixed_precision != "no")
         adam = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
         self.scorer, self.optimizer = self.accelerator.prepare(Scorer(model), adam)
         self.update_size = settings.batch_size * settings.accumulate

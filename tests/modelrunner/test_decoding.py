@@ -5,6 +5,7 @@ import pytest
 import torch
 import transformers
 from scipy.stats import chisquare
+from transformers.activations import NewGELUActivation
 
 from modelrunner import network
 from modelrunner.decoding import CachedSteps, LocalModel
@@ -38,10 +39,11 @@ def test_cached_logits_equal_uncached_ones(kind):
     packed = copy.deepcopy(plain)
     network.prepare_for_packing(packed)
     network.prepare_for_inference(packed)
-    rows = [[1, 2, 3], [1, 2, 9, 8, 7, 6], [1, 2, 5, 4]]
+    assert not any(isinstance(module, NewGELUActivation) for module in packed.modules())
+    rows = [[1, 2, *range(20, 40)], [1, 2, 3], [1, 2, 9, 8, 7, 6], [1, 2, 5, 4], [1, 2, 4]]
     has_types = kind == "openai-gpt"
-    steps = CachedSteps(packed, [Prompt(r, [7] * len(r) if has_types else None) for r in rows], 4)
-    for keep in ([0, 1, 2], [2, 1], [1], [0]):
+    steps = CachedSteps(packed, [Prompt(r, [7] * len(r) if has_types else None) for r in rows], 5)
+    for keep in ([0, 1, 2, 3, 4], [0, 4, 2, 3], [2, 1], [1], [0]):
         for row, logits in zip(rows, steps.logits, strict=True):
             types = {"token_type_ids": torch.full((1, len(row)), 7)} if has_types else {}
             expected = plain(torch.tensor([row]), **types).logits[0, -1]

@@ -12,7 +12,9 @@ from safetensors.torch import load_file
 from benchmarks.double_heads import padded_batch
 from datafiles import InputError
 from modelrunner import network
+from modelrunner.attention import SharedHistory
 from modelrunner.dialogs import SAMPLE
+from modelrunner.dropout import dropout
 from modelrunner.evaluation import Evaluation, evaluate
 from modelrunner.examples import Turn
 from modelrunner.metrics import unigram_f1
@@ -40,6 +42,27 @@ def test_losses_and_gradients_equal_those_of_the_double_heads_model(tiny_bases, 
     sum(losses).backward()
     gradients = [{n: p.grad for n, p in model.named_parameters()} for model in (ours, theirs)]
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-4)
+
+
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
+    ones = torch.ones(400, 500)
+    torch.manual_seed(0)
+    first, second = dropout(ones, 0.1), dropout(ones, 0.1)
+    torch.manual_seed(0)
+    assert first.equal(dropout(ones, 0.1))
+    assert not first.equal(second)
+    assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])
+    assert first.mean() == pytest.approx(1, abs=0.003)
+
+
+@pytest.mark.parametrize("scale", [None, 0.3])
+def test_attention_with_next_to_no_dropout_equals_attention_without(scale):
+    torch.manual_seed(0)
+    attention, qkv = (
+        SharedHistory([[4, 2, 3], [1, 1, 2]], torch.device("cpu")),
+        torch.randn(3, 2, 13, 8),
+    )
+    torch.testing.assert_close(attention(0, *qkv, scale, 1e-12), attention(0, *qkv, scale, 0))
 
 
 def test_speakers_start_apart_and_types_follow_them_in_a_history_of_even_length(tiny_bases):
