@@ -1,6 +1,7 @@
 """Runs in CTranslate2's own environment."""
 
 import json
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -10,8 +11,9 @@ import ctranslate2
 folder, *sizes = sys.argv[1:]
 generator = ctranslate2.Generator(folder, compute_type="float32", intra_threads=0)
 prompts = json.loads(Path(folder, "prompts.json").read_text())
-rates = []
-for batch in [prompts[sizes[0]][:1], *(prompts[size] for size in sizes)]:
+
+
+def rate(batch: list[list[str]]) -> float:
     start = time.perf_counter()
     generator.generate_batch(
         batch,
@@ -23,5 +25,8 @@ for batch in [prompts[sizes[0]][:1], *(prompts[size] for size in sizes)]:
         sampling_temperature=0.7,
         include_prompt_in_result=False,
     )
-    rates.append(len(batch) / (time.perf_counter() - start))
-print(json.dumps(rates[1:]))
+    return len(batch) / (time.perf_counter() - start)
+
+
+rate(prompts[sizes[0]][:1])
+print(json.dumps([statistics.median(rate(prompts[size]) for _ in range(3)) for size in sizes]))

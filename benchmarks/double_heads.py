@@ -7,7 +7,9 @@ from torch.nn.utils.rnn import pad_sequence
 from modelrunner.transfertransfo import Instance
 
 
-def padded_batch(instances: list[Instance]) -> dict[str, Tensor]:
+def padded_batch(
+    instances: list[Instance], device: torch.device | str = "cpu"
+) -> dict[str, Tensor]:
     ids, types, labels = [], [], []
     for prompt, candidates in instances:
         assert prompt.types
@@ -20,10 +22,11 @@ def padded_batch(instances: list[Instance]) -> dict[str, Tensor]:
         matrix = pad_sequence([torch.tensor(row) for row in rows], True, value)
         return matrix.view(len(instances), -1, matrix.shape[-1])
 
-    return {
+    batch = {
         "input_ids": padded(ids, 0),
         "token_type_ids": padded(types, 0),
         "labels": padded(labels, -100),
         "mc_token_ids": torch.tensor([len(row) - 1 for row in ids]).view(len(instances), -1),
         "mc_labels": torch.zeros(len(instances), dtype=torch.long),
     }
+    return {name: tensor.to(device) for name, tensor in batch.items()}

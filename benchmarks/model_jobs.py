@@ -2,6 +2,7 @@
 
 import functools
 import json
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -15,15 +16,19 @@ from benchmarks.measure import dialogs
 from modelrunner import network
 from modelrunner.decoding import LocalModel
 from modelrunner.dialogs import read_dialogs
-from modelrunner.evaluation import score
+from modelrunner.evaluation import EXAMPLES_PER_PASS, score
 from modelrunner.examples import Distractors, Example, draw, make_examples
+from modelrunner.loading import choose_device
 from modelrunner.prompts import TransferTransfoFormat
 from modelrunner.replies import Request
-from modelrunner.settings import Distortion, Sampling
+from modelrunner.settings import Distortion, Runtime, Sampling
 from modelrunner.transfertransfo import Instance, Scorer, make_instance
 
 NEW_TOKENS = 20  # for every response, so that both sides do the same work
-FILE = read_dialogs(dialogs("test_rare_audio"))
+EXAMPLES_PER_UPDATE = 16
+REPEATS, ENOUGH_SECONDS = 3, 20
+DEVICE, FP32 = choose_device("auto"), Runtime(precision="fp32")
+FILE = read_dialogs(dialogs("test_freq_audio"))
 DISTRACTORS = Distractors([FILE])
 EXAMPLES = make_examples(FILE, Distortion("real"), 0)
 
@@ -54,21 +59,23 @@ def _layout(source: str) -> TransferTransfoFormat:
 
 
 def our_generate(source: str) -> Work:
-    model = LocalModel(source)
+    model = LocalModel(source, FP32)
     model.format.end_tokens = set()
     return lambda count: model.respond(requests(count), Sampling(max_tokens=NEW_TOKENS), "")
 
 
 def their_generate(source: str) -> Work:
-    layout = LocalModel(source).format
-    model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+    layout = LocalModel(source, FP32).format
+    model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32).to(DEVICE)
+    size = 20 if DEVICE.type == "cpu" else FP32.batch_size  # on a CPU, more means more padding
     sampling = {"do_sample": True, "top_k": 0, "top_p": 0.9, "temperature": 0.7, "pad_token_id": 0}
 
     def work(count: int) -> None:
         prompts = sorted((layout.prompt(r.history, "", 450).ids for r in requests(count)), key=len)
-        for start in range(0, count, 20):
-            batch = prompts[start : start + 20]
+        for start in range(0, count, size):
+            batch = prompts[start : start + size]
             ids = torch.tensor([[-1] * (len(batch[-1]) - len(row)) + row for row in batch])
+            ids = ids.to(DEVICE)
             lengths = {"min_new_tokens": NEW_TOKENS, "max_new_tokens": NEW_TOKENS}
             model.generate(ids.clamp(0), attention_mask=ids.ge(0).long(), **lengths, **sampling)
 
@@ -76,53 +83,67 @@ def their_generate(source: str) -> Work:
 
 
 def our_evaluate(source: str) -> Work:
-    local = LocalModel(source)
+    local = LocalModel(source, FP32)
     return lambda count: score(local.model, _layout(source), examples(count), DISTRACTORS)
 
 
 def their_evaluate(source: str) -> Work:
-    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source)
-    # One example at a time has the least padding, and is its fastest on a CPU.
-    return torch.no_grad()(
-        lambda n: [model(**padded_batch([i])).loss for i in instances(source, n, 1)]
-    )
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source).to(DEVICE)
+    size = 1 if DEVICE.type == "cpu" else EXAMPLES_PER_PASS  # on a CPU, its fastest: least padding
+
+    @torch.no_grad()
+    def work(count: int) -> None:
+        made = instances(source, count, 1)
+        for start in range(0, count, size):
+            model(**padded_batch(made[start : start + size], DEVICE)).loss.item()
+
+    return work
 
 
 def our_train(source: str) -> Work:
-    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source)
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source).to(DEVICE)
     network.prepare_for_packing(model)
     network.prepare_for_training(model)
     return _training(source, model, lambda batch: sum(Scorer(model)(batch).losses()))
 
 
 def their_train(source: str) -> Work:
-    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source)
-    return _training(source, model, lambda batch: sum(model(**padded_batch(batch))[:2]))
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source).to(DEVICE)
+    return _training(source, model, lambda batch: sum(model(**padded_batch(batch, DEVICE))[:2]))
 
 
 def _training(source: str, model: Any, loss: Callable[[list[Instance]], Any]) -> Work:
-    """One update, in batches of two."""
+    """The paper's settings: whole histories, five candidates, batches of two, and dropout."""
     adam = torch.optim.Adam(model.train().parameters(), 6.25e-5, fused=True)
 
     def work(count: int) -> None:
-        made = instances(source, count or 1, history_turns=int(count == 0))
-        for start in range(0, len(made), 2):
+        made = instances(source, count, history_turns=0)
+        for start in range(0, count, 2):
             loss(made[start : start + 2]).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        adam.step()
-        adam.zero_grad()
+            if (start + 2) % EXAMPLES_PER_UPDATE == 0 or start + 2 >= count:
+                torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+                adam.step()
+                adam.zero_grad()
 
     return work
 
 
-def main(job: str, source: str, *sizes: str) -> None:
-    work, rates = globals()[job](source), []
-    work(0 if job.endswith("train") else 1)
-    for size in map(int, sizes):
+def rate(work: Work, size: int) -> float:
+    """The median of a few runs, or one long run."""
+    times: list[float] = []
+    while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
         start = time.perf_counter()
         work(size)
-        rates.append(size / (time.perf_counter() - start))
-    print(json.dumps(rates))
+        if DEVICE.type == "cuda":
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return size / statistics.median(times)
+
+
+def main(job: str, source: str, *sizes: str) -> None:
+    work = globals()[job](source)
+    work(1)
+    print(json.dumps([rate(work, int(size)) for size in sizes]))
 
 
 if __name__ == "__main__":

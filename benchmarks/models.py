@@ -64,10 +64,10 @@ def main() -> None:
         # Speed does not depend on what the weights have learned.
         for part in from_base("openai-community/openai-gpt", 256, Runtime("cpu")):
             part.save_pretrained(f"{folder}/tf2")
-        sizes = 6, 60
+        sizes = 10, 100
         peer = "CTranslate2", ctranslate2(Path(folder, "ct2"), sizes)
         compare("`generate`, GPT-2", sizes, "generate", GPT2, peer)
         compare("`generate`, SmolLM2-135M-Instruct", sizes, "generate", CHAT)
         compare("`generate`, TF2 on GPT", sizes, "generate", f"{folder}/tf2")
         compare("`evaluate`", sizes, "evaluate", f"{folder}/tf2")
-        compare("`train`, the paper's settings", (1, 10), "train", f"{folder}/tf2")
+        compare("`train`, the paper's settings", (2, 20), "train", f"{folder}/tf2")

@@ -9,6 +9,11 @@ from modelrunner.training import train
 BASES = {"openai-gpt": "openai-community/openai-gpt", "gpt2": "distilbert/distilgpt2"}
 
 
+@pytest.fixture(params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
+def device(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def tiny_bases(tmp_path_factory):
     """GPT and GPT-2 with their real tokenizers and a few random weights."""

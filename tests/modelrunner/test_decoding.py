@@ -29,13 +29,13 @@ def chat():
 
 @pytest.mark.parametrize("kind", network.PACKABLE)
 @torch.inference_mode()
-def test_cached_logits_equal_uncached_ones(kind):
+def test_cached_logits_equal_uncached_ones(kind, device):
     torch.manual_seed(0)
     sizes = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
     if "gpt" not in kind:
         sizes |= {"num_key_value_heads": 2, "intermediate_size": 16, "sliding_window": None}
     config = transformers.AutoConfig.for_model(kind, initializer_range=0.3, **sizes)
-    plain = transformers.AutoModelForCausalLM.from_config(config).eval()
+    plain = transformers.AutoModelForCausalLM.from_config(config).to(device).eval()
     packed = copy.deepcopy(plain)
     network.prepare_for_packing(packed)
     network.prepare_for_inference(packed)
@@ -45,22 +45,23 @@ def test_cached_logits_equal_uncached_ones(kind):
     steps = CachedSteps(packed, [Prompt(r, [7] * len(r) if has_types else None) for r in rows], 5)
     for keep in ([0, 1, 2, 3, 4], [0, 4, 2, 3], [2, 1], [1], [0]):
         for row, logits in zip(rows, steps.logits, strict=True):
-            types = {"token_type_ids": torch.full((1, len(row)), 7)} if has_types else {}
-            expected = plain(torch.tensor([row]), **types).logits[0, -1]
+            ids = torch.tensor([row], device=device)
+            types = {"token_type_ids": torch.full_like(ids, 7)} if has_types else {}
+            expected = plain(ids, **types).logits[0, -1]
             torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
         rows = [[*rows[index], 10 + index] for index in keep]
         steps.advance(keep, [row[-1] for row in rows])
 
 
 @pytest.mark.parametrize(("top_p", "top_k"), [(0.9, 0), (0.3, 0), (1.0, 0), (0.8, 5)])
-def test_the_sampler_draws_from_the_exact_nucleus(top_p, top_k):
+def test_the_sampler_draws_from_the_exact_nucleus(top_p, top_k, device):
     logits = torch.randn(1, 20, generator=torch.Generator().manual_seed(0))
     warped = logits / 0.7
     if top_k:
         warped = transformers.TopKLogitsWarper(top_k)(None, warped)
     expected = transformers.TopPLogitsWarper(top_p)(None, warped).double().softmax(-1)[0] * 20_000
     generators = [random.Random(0)] * 20_000
-    drawn = sample(logits.expand(20_000, -1), Sampling(0.7, top_p, top_k), generators)
+    drawn = sample(logits.to(device).expand(20_000, -1), Sampling(0.7, top_p, top_k), generators)
     counts = torch.tensor(drawn).bincount(minlength=20).double()
     assert counts[expected == 0].sum() == 0
     if (expected > 0).sum() > 1:

@@ -29,14 +29,14 @@ CANDIDATES = ["Why not?", "I baked some bread today.", "", "Saturn"]
 
 
 @pytest.mark.parametrize("kind", ["openai-gpt", "gpt2"])
-def test_losses_and_gradients_equal_those_of_the_double_heads_model(tiny_bases, kind):
-    theirs, tokenizer = from_base(tiny_bases[kind], 256, Runtime("cpu"))
+def test_losses_and_gradients_equal_those_of_the_double_heads_model(tiny_bases, kind, device):
+    theirs, tokenizer = from_base(tiny_bases[kind], 256, Runtime(device))
     ours = copy.deepcopy(theirs)
     network.prepare_for_packing(ours)
     network.prepare_for_training(ours)
     layout = TransferTransfoFormat(tokenizer, 256)
     instances = [make_instance(layout, history, CANDIDATES, 512) for history in HISTORIES]
-    output, losses = theirs(**padded_batch(instances)), Scorer(ours)(instances).losses()
+    output, losses = theirs(**padded_batch(instances, device)), Scorer(ours)(instances).losses()
     torch.testing.assert_close(losses, (output.loss, output.mc_loss))
     (output.loss + output.mc_loss).backward()
     sum(losses).backward()
