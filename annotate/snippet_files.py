@@ -1,6 +1,7 @@
 """Reading snippets: JSON Lines, or a table with a column per system."""
 
 import ast
+import functools
 import json
 import re
 from contextlib import suppress
@@ -93,7 +94,7 @@ def turns_of(value: object, what: str) -> Turns:
     turns = []
     for number, entry in enumerate(value, 1):
         if _is_plain_turn(entry):  # nearly all are, and there may be millions
-            turns.append(entry)
+            turns.append(_turn(entry["speaker"], entry["text"]))
             continue
         where = f'turn {number} of "{what}"'
         fields = {"text": entry} if isinstance(entry, str) else fields_of(entry, where)
@@ -102,8 +103,13 @@ def turns_of(value: object, what: str) -> Turns:
         if speaker not in _SPEAKERS:
             raise InputError(f'the speaker of {where} must be "user" or "system"')
         text = text_field(fields.get("text", fields.get("content")), f"the text of {where}")
-        turns.append({"speaker": _SPEAKERS[speaker], "text": text})
+        turns.append(_turn(speaker, text))
     return turns
+
+
+@functools.lru_cache(maxsize=1_000)  # snippets of one dialog repeat its turns: keep one copy
+def _turn(speaker: str, text: str) -> dict[str, str]:
+    return {"speaker": _SPEAKERS[speaker], "text": text}
 
 
 def _is_plain_turn(entry: Any) -> bool:

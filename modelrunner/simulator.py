@@ -8,6 +8,7 @@ lower rate are among those at a higher one.
 import functools
 import itertools
 import random
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,32 +59,45 @@ class Simulator:
         frequencies = Counter(itertools.chain.from_iterable(self.turns))
         mistakes = _mistakes(frequencies, confusions)
         self.choices = {
-            said: (list(choices), list(itertools.accumulate(choices.values())))
+            said: (
+                [(heard, max(_word_count(said), _word_count(heard))) for heard in choices],
+                list(itertools.accumulate(choices.values())),
+            )
             for said, choices in mistakes.items()
         }
         self.rates = {said: sum(choices.values()) for said, choices in mistakes.items()}
 
     def run(self, wer: float, seed: int) -> list[str]:
         references = [_scored_words(turn) for turn in self.turns]
-        wanted = wer * sum(map(len, references))
+        wanted = wer * sum(map(len, references)) - 0.5
         heard = [list(turn) for turn in self.turns]
-        distances = [0] * len(heard)
-        choose, total = random.Random(seed).choices, 0
+        errors, distances, total = self._make_errors(heard, seed), [0] * len(heard), 0
+        while total < wanted:
+            # Neighbouring errors can merge or cancel. So measure, once they may be enough.
+            changed, at_most = set(), total
+            for turn, words in errors:
+                changed.add(turn)
+                if (at_most := at_most + words) >= wanted:
+                    break
+            if not changed:
+                raise InputError(f"these pairs cannot give a word error rate of {wer} on this text")
+            for turn in changed:
+                distance = Levenshtein.distance(references[turn], _scored_words(heard[turn]))
+                total += distance - distances[turn]
+                distances[turn] = distance
+        return [_rewrite(*each) for each in zip(self.texts, self.turns, heard, strict=True)]
+
+    def _make_errors(self, heard: list[list[str]], seed: int) -> Iterator[tuple[int, int]]:
+        """Changes `heard`, and yields each error's turn and the most wrong words it can add."""
+        chance = random.Random(seed).random
         for turn, start, end in self._race(seed):
-            if total >= wanted - 0.5:
-                break
             said = self.turns[turn][start:end]
             if heard[turn][start:end] != said:  # an earlier error overlaps this one
                 continue
             options, weights = self.choices[" ".join(said)]
-            heard[turn][start:end] = choose(options, cum_weights=weights) + [""] * (len(said) - 1)
-            # Neighbouring errors can merge or cancel, so measure instead of adding up.
-            distance = Levenshtein.distance(references[turn], _scored_words(heard[turn]))
-            total += distance - distances[turn]
-            distances[turn] = distance
-        if total < wanted - 0.5:
-            raise InputError(f"these pairs cannot give a word error rate of {wer} on this text")
-        return [_rewrite(*each) for each in zip(self.texts, self.turns, heard, strict=True)]
+            mistake, words = options[bisect(weights, chance() * weights[-1], hi=len(weights) - 1)]
+            heard[turn][start:end] = [mistake] + [""] * (len(said) - 1)
+            yield turn, words
 
     def _race(self, seed: int) -> Iterator[tuple[int, int, int]]:
         """(turn, first word, end) of every place that can go wrong, in order of arrival."""
@@ -131,6 +145,10 @@ def _mistakes(frequencies: Counter[str], confusions: Confusions) -> dict[str, Ch
 
 def _scored_words(tokens: list[str]) -> list[str]:
     return " ".join(tokens).replace("'", " ").split()
+
+
+def _word_count(phrase: str) -> int:
+    return phrase.count(" ") + phrase.count("'") + 1
 
 
 def _rewrite(text: str, said: list[str], heard: list[str]) -> str:
