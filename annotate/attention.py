@@ -117,7 +117,6 @@ def _topic(text: str) -> set[str]:
 
 
 def _styled_like_the_others(text: str, snippet: Snippet) -> str:
-    runs = (run for run in snippet.set.generation if run["first"] <= snippet.number <= run["last"])
-    if any(run["record"].get("verbatim") is False for run in runs):
+    if (snippet.set.generation_of(snippet.number) or {}).get("verbatim") is False:
         return restyle(text, [turn["text"] for turn in snippet.history])
     return text

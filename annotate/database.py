@@ -23,11 +23,15 @@ def file_lock(name: str) -> Iterator[None]:
         yield
 
 
+def writers_queue() -> bool:
+    """Whether a transaction begun now would have to wait for every other writer."""
+    return connection.vendor == "sqlite" and not connection.in_atomic_block
+
+
 @contextmanager
 def writing() -> Iterator[None]:
     """A transaction. SQLite makes writers poll for their turn; a file lock wakes them at once."""
-    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with file_lock("write") if queues else nullcontext(), transaction.atomic():
+    with file_lock("write") if writers_queue() else nullcontext(), transaction.atomic():
         yield
 
 

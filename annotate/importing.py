@@ -76,7 +76,7 @@ def compare(study: Study | None, snippets: list[NewSnippet]) -> list[SetChange]:
 def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]:
     """A set's snippets by number, as a file would give them."""
     systems = dict(snippet_set.study.systems.values_list("pk", "name"))
-    generation = in_key_order(snippet_set.generation)
+    snippet_set.generation = in_key_order(snippet_set.generation)
     for first in range(1, snippet_set.size + 1, SNIPPETS_AT_ONCE):
         numbers = first, min(first + SNIPPETS_AT_ONCE - 1, snippet_set.size)
         snippets = Snippet.objects.filter(set=snippet_set, number__range=numbers)
@@ -90,7 +90,6 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
         for pk, number, *content in list(snippets.order_by("number").values_list(*fields)):
             texts = {systems[system]: text for system, text, _ in responses[pk]}
             raw = {systems[system]: raw for system, _, raw in responses[pk] if raw is not None}
-            runs = (r["record"] for r in generation if r["first"] <= number <= r["last"])
             source_id, (history, model_input) = content[0], map(_turns, content[1:])
             stored = NewSnippet(
                 "",
@@ -101,7 +100,7 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
                 model_input,
                 texts,
                 raw,
-                next(runs, None),
+                snippet_set.generation_of(number),
             )
             yield number, stored
 

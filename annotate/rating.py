@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from analysis.scale import Scale
 from annotate import attention
-from annotate.database import execute, model_from, select, writing
+from annotate.database import execute, model_from, select
 from annotate.models import Annotator, Study
 from annotate.page import Page, Question, field_name
 from annotate.sessions import signature
@@ -58,12 +58,13 @@ class Progress:
 def find_annotator(pk: int) -> Annotator | None:
     """Fields that are not selected here load when they are first used."""
     rows = select(
-        "SELECT name, token, is_participant, study_id FROM annotate_annotator WHERE id = %s", pk
+        """SELECT a.name, token, is_participant, study_id, status, secret
+           FROM annotate_annotator a JOIN annotate_study s ON s.id = study_id WHERE a.id = %s""",
+        pk,
     )
     if not rows:
         return None
-    name, token, is_participant, study_id = rows[0]
-    [(status, secret)] = select("SELECT status, secret FROM annotate_study WHERE id = %s", study_id)
+    name, token, is_participant, study_id, status, secret = rows[0]
     annotator = model_from(
         Annotator, id=pk, name=name, token=token, is_participant=is_participant, study_id=study_id
     )
@@ -132,39 +133,34 @@ def read_answers(
 
 
 def save_page(annotator: Annotator, sheet: Sheet, answers: Answers, seconds: float | None) -> None:
-    """Whole or not at all, and durable on return. Saving the same again changes nothing."""
+    """Call it in a transaction. Saving the same again changes nothing."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     positions = {response: place for place, response in enumerate(sheet.order, 1)}
-    with writing():
-        # First, because it locks the row against a second tab.
-        [(saved_at,)] = select(
-            """UPDATE annotate_assignment SET comment = %s, import_number = 0 WHERE id = %s
-               RETURNING saved_at""",
-            *(sheet.comment, sheet.pk),
-        )
-        execute(
-            """INSERT INTO annotate_ratingchange (rating_id, earlier_value, changed_at)
-               VALUES (%s, %s, %s)""",
-            [
-                (pk, value, now)
-                for key, (pk, value) in _stored(sheet).items()
-                if value != answers[key]
-            ],
-        )
-        # import_number 0: the annotator's own now, whatever becomes of an unfinished import.
-        execute(
-            """INSERT INTO annotate_rating
-                   (assignment_id, response_id, question_id, value, position, import_number)
-               VALUES (%s, %s, %s, %s, %s, 0)
-               ON CONFLICT (assignment_id, response_id, question_id)
-               DO UPDATE
-               SET value = excluded.value, position = excluded.position, import_number = 0""",
-            [(sheet.pk, *key, value, positions[key[0]]) for key, value in answers.items()],
-        )
-        if saved_at is None:
-            mark_saved([(now, seconds, sheet.pk)])
-            if annotator.is_participant:
-                attention.grade(annotator, sheet.pk, answers)
+    # First, because it locks the row against a second tab.
+    [(saved_at,)] = select(
+        """UPDATE annotate_assignment SET comment = %s, import_number = 0 WHERE id = %s
+           RETURNING saved_at""",
+        *(sheet.comment, sheet.pk),
+    )
+    execute(
+        """INSERT INTO annotate_ratingchange (rating_id, earlier_value, changed_at)
+           VALUES (%s, %s, %s)""",
+        [(pk, value, now) for key, (pk, value) in _stored(sheet).items() if value != answers[key]],
+    )
+    # import_number 0: the annotator's own now, whatever becomes of an unfinished import.
+    execute(
+        """INSERT INTO annotate_rating
+               (assignment_id, response_id, question_id, value, position, import_number)
+           VALUES (%s, %s, %s, %s, %s, 0)
+           ON CONFLICT (assignment_id, response_id, question_id)
+           DO UPDATE
+           SET value = excluded.value, position = excluded.position, import_number = 0""",
+        [(sheet.pk, *key, value, positions[key[0]]) for key, value in answers.items()],
+    )
+    if saved_at is None:
+        mark_saved([(now, seconds, sheet.pk)])
+        if annotator.is_participant:
+            attention.grade(annotator, sheet.pk, answers)
 
 
 def mark_saved(pages: list[tuple[object, float | None, int]]) -> None:

@@ -94,6 +94,12 @@ def from_options(kind: type[T], options: Options, **given: Any) -> T:
     return kind(**{name: options[name] for name in names if name in options} | given)
 
 
+def add_scale(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--scale", action="append", metavar="[QUESTION=]LOW-HIGH", help="of the file (default: 1-5)"
+    )
+
+
 def add_distortion(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--setting", type=str.lower, choices=SETTINGS, default=default, help=f"default: {default}"

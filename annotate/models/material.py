@@ -149,6 +149,10 @@ class SnippetSet(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def generation_of(self, number: int) -> dict[str, Any] | None:
+        runs = (run for run in self.generation if run["first"] <= number <= run["last"])
+        return next((run["record"] for run in runs), None)
+
 
 class Snippet(FixedOnceRated):
     set = models.ForeignKey(SnippetSet, models.CASCADE, related_name="snippets", db_index=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -13,7 +13,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
-from annotate import crowd, rating, sessions
+from annotate import crowd, group_commit, rating, sessions
 from annotate.models import Annotator, Recruitment
 from annotate.page import Page, Question, field_name
 from annotate.snippet_files import turns_of
@@ -86,19 +86,28 @@ def overview(request: HttpRequest, annotator: Annotator) -> HttpResponse:
 @csrf_exempt  # the page's key does the token's job, and outlives cookies that were cleared
 @annotator_view
 def page(request: HttpRequest, annotator: Annotator, page: int) -> HttpResponse:
+    if request.method != "POST":
+        return _page(request, annotator, page, form=None)
+    form = request.POST  # read first: nobody should wait for another's slow connection
+    return group_commit.run(lambda: _page(request, annotator, page, form))
+
+
+def _page(
+    request: HttpRequest, annotator: Annotator, page: int, form: QueryDict | None
+) -> HttpResponse:
     if not (sheet := rating.find_sheet(annotator, page)):
         return refuse(request, "This snippet is not on your list", "Open your link again.", 404)
     if not annotator.study.is_open:
         return not_open(request, annotator.study)
     questions = rating.questions_of(annotator.study)
-    if request.method != "POST":
+    if form is None:
         return _show(request, annotator, sheet, questions)
     key = rating.page_key(annotator, sheet, questions)
-    if not constant_time_compare(request.POST.get("page", ""), key):
+    if not constant_time_compare(form.get("page", ""), key):
         return refuse(request, "This page is out of date", "Reload it and rate it again.", 409)
-    comment = clean_text(request.POST.get("comment", "")).strip()
+    comment = clean_text(form.get("comment", "")).strip()
     sheet = sheet._replace(comment=comment[: rating.MAX_COMMENT])
-    if not (answers := rating.read_answers(sheet, questions, request.POST)):
+    if not (answers := rating.read_answers(sheet, questions, form)):
         return _show(request, annotator, sheet, questions, is_incomplete=True)
     rating.save_page(annotator, sheet, answers, _seconds(request))
     upcoming = rating.next_unrated(annotator)

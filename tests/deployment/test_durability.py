@@ -134,3 +134,8 @@ def test_a_crowd_with_dropouts_and_clickers_fills_the_study(site):
     outcomes, ratings = crowd_run(site, 60)
     assert min(ratings) >= 3
     assert outcomes["random", "excluded"] + outcomes["dropout", "left"] > 0
+
+
+def test_a_second_server_cannot_share_the_port(site):
+    site.serve()
+    assert "cannot listen" in site.run("serve", "--bind", f"127.0.0.1:{site.port}", fails=True)

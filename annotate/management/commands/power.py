@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from analysis.scale import Scale
-from annotate.management.base import MisheardCommand, Options, from_options
+from annotate.management.base import MisheardCommand, Options, add_scale, from_options
 from annotate.study_file import scales_for
 
 
@@ -36,13 +36,7 @@ class Command(MisheardCommand):
             metavar="FILE",
             help="ratings to take the variation from",
         )
-        parser.add_argument(
-            "--scale",
-            type=str,
-            action="append",
-            metavar="[QUESTION=]LOW-HIGH",
-            help="of the file (default: 1-5)",
-        )
+        add_scale(parser)
         parser.add_argument("--format", choices=["text", "json"], default="text")
 
     def run(self, options: Options) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from analysis.render import FORMATS, render
-from annotate.management.base import MisheardCommand, Options
+from annotate.management.base import MisheardCommand, Options, add_scale
 from annotate.migrating import prepare_database
 from annotate.models import Study
 from annotate.study_file import scales_for
@@ -19,13 +19,7 @@ class Command(MisheardCommand):
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument("study", nargs="?")
         source.add_argument("--ratings", type=Path, metavar="FILE", help="CSV or Excel")
-        parser.add_argument(
-            "--scale",
-            type=str,
-            action="append",
-            metavar="[QUESTION=]LOW-HIGH",
-            help="of the file (default: 1-5)",
-        )
+        add_scale(parser)
         parser.add_argument("--format", choices=FORMATS, default="text")
         parser.add_argument(
             "--baseline", metavar="SYSTEM", help="compare each system with this one only"
