@@ -11,7 +11,8 @@ install: .venv/installed
 test: .venv/installed-dev
 	scripts/install_test_programs.sh
 	$(BIN)/pytest -n 2 --dist loadfile
-	scripts/with_postgres.sh $(BIN)/pytest -m database
+	scripts/with_postgres.sh $(BIN)/pytest -n 2 -m database
+	scripts/with_postgres.sh $(BIN)/pytest tests/deployment -m crashes_postgres
 
 lint: export MISHEARD_HOME = $(CURDIR)/.venv/home
 lint: .venv/installed-dev

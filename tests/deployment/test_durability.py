@@ -26,7 +26,7 @@ def test_kill_9_loses_no_acknowledged_rating(site):
     assert counts["retries"] > 0
 
 
-@pytest.mark.database
+@pytest.mark.crashes_postgres
 @needs_postgres
 def test_a_database_crash_loses_no_acknowledged_rating(site):
     counts = fault_run(site, restart_database, annotators=8, faults=1)
