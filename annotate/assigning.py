@@ -8,7 +8,7 @@ from annotate.database import chunks, insert_rows, writing
 from annotate.models import Annotator, Assignment, Response, SnippetSet, Study
 from annotate.models.material import new_token
 from annotate.ordering import Order, balanced_orders
-from annotate.ranges import Plan
+from annotate.ranges import Plan, plan_overlap
 from datafiles import InputError
 from datafiles.source import name_field, spelling_key
 
@@ -67,6 +67,13 @@ def assign(study: Study, plans: Plans, replace: bool = False) -> list[Annotator]
             add_pages(annotator, snippets, known)
         annotators.append(annotator)
     return annotators
+
+
+def assign_as_in_the_paper(study: Study) -> list[Annotator]:
+    """Unless people were assigned before: then those are left as they are."""
+    if assigned := list(study.annotators.filter(is_participant=False)):
+        return assigned
+    return assign(study, plan_sets(study, None, lambda size: plan_overlap(["ana", "ben"], size)))
 
 
 def hand_over(leaver: Annotator, name: str) -> Handover:

@@ -23,7 +23,7 @@ def file_lock(name: str) -> Iterator[None]:
         yield
 
 
-def writers_queue() -> bool:
+def must_queue_to_write() -> bool:
     """Whether a transaction begun now would have to wait for every other writer."""
     return connection.vendor == "sqlite" and not connection.in_atomic_block
 
@@ -31,7 +31,7 @@ def writers_queue() -> bool:
 @contextmanager
 def writing() -> Iterator[None]:
     """A transaction. SQLite makes writers poll for their turn; a file lock wakes them at once."""
-    with file_lock("write") if writers_queue() else nullcontext(), transaction.atomic():
+    with file_lock("write") if must_queue_to_write() else nullcontext(), transaction.atomic():
         yield
 
 

@@ -1,4 +1,4 @@
-"""The only two ways in which ratings are deleted."""
+"""The only two ways in which a study's ratings are deleted."""
 
 from django.db import connection
 from django.db.models import Q

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from annotate.database import writers_queue, writing
+from annotate.database import must_queue_to_write, writing
 
 T = TypeVar("T")
 
@@ -24,15 +24,15 @@ class _Job:
 
 
 _waiting: deque[_Job] = deque()
-_turn = threading.Lock()
+_leader = threading.Lock()
 
 
 def run(work: Callable[[], T]) -> T:
     """Whole or not at all, and durable on return. `work` may run in another thread, or twice."""
     job = _Job(work)
-    if writers_queue():
+    if must_queue_to_write():
         _waiting.append(job)
-        with _turn:
+        with _leader:
             if not job.was_tried:
                 _run_waiting()
     if job.is_committed:

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from annotate.assigning import assign, plan_sets
 from annotate.importing import import_snippets
-from annotate.models import Annotator, Study
-from annotate.ranges import plan_overlap
+from annotate.models import Study
 from annotate.snippet_files import read_snippets
 from datafiles.source import Source
 from modelrunner.dialogs import SAMPLE, DialogFile, read_dialog_files
@@ -31,7 +29,6 @@ PLAN = Generation(
     system_prompt="You are chatting with a friend. Reply in one short, casual sentence.",
     whole_sentences=True,
 )
-PEOPLE = ["ana", "ben"]
 
 
 def quickstart_study(files: Sequence[Path] = ()) -> Study:
@@ -52,13 +49,6 @@ def quickstart_study(files: Sequence[Path] = ()) -> Study:
     out = settings.HOME / f"{name}.jsonl"
     generate(sources, SYSTEMS, out, replace(plan, snippets=min(plan.snippets, available)))
     return import_snippets(name, read_snippets(out))[0]
-
-
-def assign_as_in_the_paper(study: Study) -> list[Annotator]:
-    """Unless people were assigned before: then those are left as they are."""
-    if assigned := list(study.annotators.filter(is_participant=False)):
-        return assigned
-    return assign(study, plan_sets(study, None, lambda size: plan_overlap(PEOPLE, size)))
 
 
 def _has(setting: str, file: DialogFile) -> bool:

@@ -3,9 +3,13 @@
 import errno
 import gc
 import os
+import random
 import re
 import socket
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -18,6 +22,7 @@ from gunicorn.util import parse_address
 from datafiles import InputError
 
 GRACE_SECONDS = 2
+IS_LINUX = sys.platform == "linux"
 
 
 class _ErrorsOnly(Logger):
@@ -26,13 +31,12 @@ class _ErrorsOnly(Logger):
 
 class Server(BaseApplication):
     def __init__(self, bind: str, workers: int | None = None) -> None:
-        self.options = {
+        cores = len(os.sched_getaffinity(0)) if IS_LINUX else os.cpu_count() or 1
+        self.options: dict[str, Any] = {
             "bind": bind,
-            "workers": workers or min(os.cpu_count() or 1, 4),
+            "workers": workers or min(cores, 4),
             "worker_class": "gthread",  # browsers' idle connections stall the default workers
             "threads": 8,
-            "reuse_port": True,  # the kernel deals out connections; else one worker gets most
-            "post_fork": _stay_on_one_core,
             "keepalive": 75,  # spares an annotator a new connection for each snippet
             "graceful_timeout": GRACE_SECONDS,
             "timeout": 120,
@@ -41,6 +45,13 @@ class Server(BaseApplication):
             "logger_class": _ErrorsOnly,
             "logconfig_dict": settings.LOGGING,
         }
+        if IS_LINUX:
+            self.options |= {
+                "reuse_port": True,  # the kernel deals out connections; else one worker gets most
+                # A worker's threads take turns anyway, and doing so across cores costs a fifth.
+                "pre_fork": _choose_core,
+                "post_fork": lambda _, worker: os.sched_setaffinity(0, {worker.core}),
+            }
         super().__init__()
 
     def load_config(self) -> None:
@@ -57,24 +68,29 @@ class Server(BaseApplication):
         return application
 
 
-def _stay_on_one_core(server: Any, worker: Any) -> None:
-    """A worker's threads take turns anyway, and handing over between cores costs it a fifth."""
-    if hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, {cores[(server.pid + worker.age) % len(cores)]})
+def _choose_core(server: Any, worker: Any) -> None:
+    cores = sorted(os.sched_getaffinity(0))
+    random.shuffle(cores)  # other servers on this machine choose too
+    worker.core = min(cores, key=[other.core for other in server.WORKERS.values()].count)
 
 
-def check_bind(bind: str) -> None:
-    """Fail with a clear message before links are printed, and keep two servers off one port."""
+@contextmanager
+def reserving(bind: str) -> Iterator[None]:
+    """Fail with a clear message before links are printed, and keep other servers off the port."""
     if not re.fullmatch(r"\S+:\d{1,5}", bind):
         raise InputError(f'"{bind}" is not an address and port like 127.0.0.1:8000')
     family = socket.AF_INET6 if bind.startswith("[") else socket.AF_INET
     # The workers of a server that was just killed hold the port until they notice.
     deadline = time.monotonic() + GRACE_SECONDS + 2
-    while True:
-        try:
-            return socket.create_server(parse_address(bind), family=family).close()
-        except (OSError, OverflowError) as error:
-            if getattr(error, "errno", 0) != errno.EADDRINUSE or time.monotonic() > deadline:
-                raise InputError(f"cannot listen on {bind} ({error}); change --bind") from error
-        time.sleep(0.1)
+    with socket.socket(socket.AF_UNIX) as claim:
+        while True:
+            try:
+                with socket.create_server(parse_address(bind), family=family) as probe:
+                    if IS_LINUX:  # with reuse_port, two that start together would share it
+                        claim.bind(f"\0misheard {probe.getsockname()}")
+                break
+            except (OSError, OverflowError) as error:
+                if getattr(error, "errno", 0) != errno.EADDRINUSE or time.monotonic() > deadline:
+                    raise InputError(f"cannot listen on {bind} ({error}); change --bind") from error
+            time.sleep(0.1)
+        yield

@@ -2,11 +2,13 @@
 
 import statistics
 
+from rapidfuzz.distance import Levenshtein
+
 from benchmarks.measure import DATA, dialogs, header, row
 from modelrunner.dialogs import DialogFile, read_dialogs
 from modelrunner.settings import Distortion
 from modelrunner.simulator import simulate
-from modelrunner.wer import measure, substitutions
+from modelrunner.wer import measure, words
 
 KINDS = ("substitutions", "deletions", "insertions")
 
@@ -14,6 +16,15 @@ KINDS = ("substitutions", "deletions", "insertions")
 def mix(files: list[DialogFile], setting: str) -> list[float]:
     counts = [sum(measure(file, setting)[kind] for file in files) for kind in KINDS]
     return [count / sum(counts) for count in counts]
+
+
+def substitutions(written: str, heard: str) -> list[tuple[str, str]]:
+    reference, hypothesis = words(written), words(heard)
+    return [
+        (reference[edit.src_pos], hypothesis[edit.dest_pos])
+        for edit in Levenshtein.editops(reference, hypothesis)
+        if edit.tag == "replace"
+    ]
 
 
 def distinct(files: list[DialogFile], setting: str) -> set[tuple[str, str]]:

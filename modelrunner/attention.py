@@ -135,7 +135,7 @@ class _Block(NamedTuple):
 
 
 def _alike(lengths: list[int], device: torch.device) -> list[slice]:
-    """Runs of rows, longest first, that need little padding. On a GPU, calls cost more than it."""
+    """Runs of rows that need little padding. On a GPU, extra calls cost more than padding."""
     starts = [0]
     for row in range(len(lengths)) if device.type == "cpu" else ():
         if max(lengths[row:]) < max(lengths[starts[-1] :]) * ALIKE:

@@ -39,9 +39,8 @@ def estimate_cost(recipe: Recipe, data: Path) -> str:
         training += 6 * examples * (body * (history + turn * run.candidates) + head * turn)
     evaluated = 0
     for cell in paper_tables.cells(recipe):
-        limit = recipe.audio_examples if cell.file in recipe.audio else recipe.test_examples
-        seeds = recipe.seeds if cell.rate else 1
-        evaluated += seeds * min(limit or sizes[cell.file], sizes[cell.file])
+        size = sizes[cell.file]
+        evaluated += recipe.seeds_at(cell.rate) * min(recipe.examples_of(cell.file) or size, size)
     per_token = body * (CANDIDATES + 1) + head + recipe.f1 * (2 * body + head)
     evaluating = 2 * evaluated * turn * per_token
 

@@ -59,7 +59,7 @@ class LocalModel:
     def _advance(self, drafts: list["_Draft"], logits: Tensor, sampling: Sampling) -> list[int]:
         if not drafts[0].tokens:  # as in TransferTransfo, a response has at least one token
             logits[:, list(self.format.end_tokens)] = -torch.inf
-        if logits.sum(-1).isnan().any():
+        if not logits.amax(-1).isfinite().all():
             raise InputError("the model's output is not a number; try --precision fp32")
         tokens = sample(logits, sampling, [draft.generator for draft in drafts])
         for draft, token in zip(drafts, tokens, strict=True):

@@ -31,6 +31,9 @@ class Evaluation:
     f1: bool = True
     sampling: Sampling = Sampling()
 
+    def __post_init__(self) -> None:
+        require(min(self.examples, self.history_turns) >= 0, "counts cannot be negative")
+
 
 def evaluate(
     checkpoint: str,
@@ -41,7 +44,7 @@ def evaluate(
     runtime: Runtime = Runtime(),
 ) -> dict[str, Any]:
     """Figures for each set. Files that differ only in `_seed_N` are the seeds of one set."""
-    require(seeds >= 1 and plan.examples >= 0, "--seeds and --examples must be positive")
+    require(seeds >= 1, "--seeds must be at least 1")
     dialog_files = read_dialog_files(files)
     model = LocalModel(checkpoint, runtime)
     runs = defaultdict(list)
@@ -53,11 +56,19 @@ def evaluate(
 
 
 def run(
-    model: LocalModel, file: DialogFile, distortion: Distortion, plan: Evaluation
+    model: LocalModel,
+    file: DialogFile,
+    distortion: Distortion,
+    plan: Evaluation,
+    like: Distortion | None = None,
 ) -> list[Outcome]:
+    """With `like`, only the examples that have a transcript in that setting too."""
     if not isinstance(model.format, TransferTransfoFormat):
         raise InputError("R5@1 needs a choice head: evaluate takes checkpoints made by train")
     examples = make_examples(file, distortion, plan.history_turns)
+    if like:
+        shared = {example.id for example in make_examples(file, like, plan.history_turns)}
+        examples = [example for example in examples if example.id in shared]
     if plan.examples:
         examples = draw(examples, plan.examples, seed=0)
     outcomes = score(model.model, model.format, examples, Distractors([file]), plan.history_turns)

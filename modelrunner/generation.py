@@ -4,6 +4,7 @@ import gc
 import hashlib
 import json
 import logging
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -63,9 +64,7 @@ def generate(
     unfinished.mkdir(parents=True, exist_ok=True)
     responses, described = {}, {}
     for system in systems:
-        result = _run(
-            system, revisions.get(system.source or ""), examples, plan, runtime, unfinished
-        )
+        result = _run(system, revisions, examples, plan, runtime, unfinished)
         replies = [Reply(*reply) for reply in result.pop("replies")]
         responses[system.name] = [
             whole_sentences(reply.text) if reply.was_cut and plan.whole_sentences else reply.text
@@ -118,7 +117,7 @@ def _revision(source: str, runtime: Runtime) -> str | None:
 
 def _run(
     system: System,
-    revision: str | None,
+    revisions: dict[str, str | None],
     examples: list[Example],
     plan: Generation,
     runtime: Runtime,
@@ -135,32 +134,39 @@ def _run(
         )
         for example in examples
     ]
+    revision = revisions[system.source]
     inputs = [system.source, revision, runtime.precision, asdict(plan.sampling), requests]
     saved = unfinished / f"{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:20]}.json"
     if saved.exists():
         log.info("%s: already done", system.name)
     else:
         log.info("%s: generating %d responses", system.name, len(requests))
-        made = _respond(system.source, system.name, requests, plan.sampling, runtime)
-        write_json(saved, {"source": system.source, "revision": revision} | made)
+        made = _respond(system.source, system.name, [*revisions], requests, plan.sampling, runtime)
+        without_password = re.sub("(?<=://)[^/]*@", "", system.source)
+        write_json(saved, {"source": without_password, "revision": revision} | made)
         gc.collect()  # one model in memory at a time
     return json.loads(saved.read_bytes()) | {"fed": "written" if system.is_control else "heard"}
 
 
 def _respond(
-    source: str, label: str, requests: list[Request], sampling: Sampling, runtime: Runtime
+    source: str,
+    name: str,
+    sources: list[str],
+    requests: list[Request],
+    sampling: Sampling,
+    runtime: Runtime,
 ) -> dict[str, Any]:
     if source.startswith("openai:"):
-        from modelrunner.endpoint import EndpointModel
+        from modelrunner.endpoint import EndpointModel, key_for
 
-        endpoint = EndpointModel(source)
-        replies = endpoint.respond(requests, sampling, label)
+        endpoint = EndpointModel(source, key_for(name, source, sources))
+        replies = endpoint.respond(requests, sampling, name)
         return {"replies": replies, "revision": ", ".join(sorted(endpoint.revisions))}
     from modelrunner.decoding import LocalModel
 
     local = LocalModel(source, runtime)
     return {
-        "replies": local.respond(requests, sampling, label),
+        "replies": local.respond(requests, sampling, name),
         "format": local.format.name,
         "precision": str(local.model.dtype).removeprefix("torch."),
     }

@@ -30,11 +30,16 @@ def load_pretrained(kind: Any, source: str, runtime: Runtime, **options: Any) ->
         raise InputError(f'cannot load "{source}" as a folder or a hub name: {cause}') from error
 
 
-def load_weights(kind: Any, source: str, runtime: Runtime) -> Any:
+def load_weights(kind: Any, source: str, runtime: Runtime, new: tuple[str, ...] = ()) -> Any:
+    """`new` names the parts that may be missing, because they are yet to be trained."""
     device = choose_device(runtime.device)
     dtype = DTYPES.get(runtime.precision, torch.float32 if device.type == "cpu" else "auto")
     safetensors_only = None if runtime.trust_model else True
-    model = load_pretrained(kind, source, runtime, dtype=dtype, use_safetensors=safetensors_only)
+    options = {"dtype": dtype, "use_safetensors": safetensors_only, "output_loading_info": True}
+    model, loading = load_pretrained(kind, source, runtime, **options)
+    # transformers fills in random numbers for weights that it does not find.
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith(new)):
+        raise InputError(f'"{source}" lacks {len(missing)} of its weights, such as {missing[0]}')
     return model.to(device).eval()
 
 

@@ -2,10 +2,12 @@
 
 import math
 import statistics
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from datafiles import InputError
 from modelrunner.wer import words
 
 SPLITS = ("single", "multi", "all")
@@ -35,8 +37,11 @@ def unigram_f1(response: str, target: str) -> float:
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     f1 = [outcome.f1 for outcome in outcomes if outcome.f1 is not None]
+    loss = sum(o.loss for o in outcomes) / sum(o.tokens for o in outcomes)
+    if not loss < math.log(sys.float_info.max):
+        raise InputError("the perplexity is not a number: training diverged, or 16 bits overflowed")
     return {
-        "perplexity": math.exp(sum(o.loss for o in outcomes) / sum(o.tokens for o in outcomes)),
+        "perplexity": math.exp(loss),
         "r5_at_1": statistics.fmean(outcome.ranked_first for outcome in outcomes),
         "f1": statistics.fmean(f1) if f1 else None,
     }

@@ -34,7 +34,19 @@ class Recipe:
         require(all([self.train, self.test, self.audio, self.rates]), "a list is empty")
         require(min(self.seeds, self.snippets) >= 1, "seeds and snippets must be at least 1")
         require(not {*self.train} & {*self.test, *self.audio}, "never train on a test file")
+        require(min(self.test_examples, self.audio_examples) >= 0, "counts cannot be negative")
+        require(
+            not self.warm_start or self.training.base in (Training.base, self.warm_start.base),
+            "with a warm start, give base under [warm_start]",
+        )
         self.models()  # checks the rates
+
+    def examples_of(self, file: str) -> int:
+        return self.audio_examples if file in self.audio else self.test_examples
+
+    def seeds_at(self, rate: float | None) -> int:
+        """Only simulated errors differ from seed to seed."""
+        return self.seeds if rate else 1
 
     def models(self) -> dict[str, Distortion]:
         """Each model's name and the setting it is trained in. The paper trains on seed 1."""

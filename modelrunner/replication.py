@@ -51,6 +51,7 @@ class Replication:
     def run(self) -> str:
         """Returns Tables 1 to 6 and the findings, as Markdown."""
         results: Results = {}
+        records = {}
         settings = self.recipe.training
         if self.recipe.warm_start:
             files, start = self._inputs(self.recipe.train, Distortion())[0], self.out / "warm-start"
@@ -59,14 +60,16 @@ class Replication:
         for name, distortion in self.recipe.models().items():
             files, used = self._inputs(self.recipe.train, distortion)
             valid, _ = self._inputs(self.recipe.valid, distortion)
-            record = train(files, self.out / name, used, settings, valid)
+            records[name] = train(files, self.out / name, used, settings, valid)
             gc.collect()
-            results |= self._evaluate(name, json.dumps(record))
+            results |= self._evaluate(name, json.dumps(records[name]))
         chosen = paper_tables.models_for_human_study(self.recipe, results)
         tables = paper_tables.render(self.recipe, results, chosen)
         write_text(self.out / "tables.md", tables)
         inputs = self.out / "snippets.inputs"
-        wanted = json.dumps([chosen, self.recipe.audio, self.recipe.snippets])
+        wanted = json.dumps(
+            [{name: records[name] for name in chosen}, self.recipe.audio, self.recipe.snippets]
+        )
         if not (self.snippets_file.exists() and inputs.exists() and inputs.read_text() == wanted):
             generate(
                 [self.data / name for name in self.recipe.audio],
@@ -83,9 +86,10 @@ class Replication:
         for cell in paper_tables.cells(self.recipe):
             if cell.model != name:
                 continue
-            is_audio = cell.file in self.recipe.audio
-            size = self.recipe.audio_examples if is_audio else self.recipe.test_examples
-            for seed in range(self.recipe.seeds if cell.rate else 1):
+            size = self.recipe.examples_of(cell.file)
+            # GOLD is compared with REAL, example by example.
+            like = Distortion("real") if cell.file in self.recipe.audio else None
+            for seed in range(self.recipe.seeds_at(cell.rate)):
                 asked = Distortion(
                     cell.setting, cell.rate, self.recipe.pairs if cell.rate else None, seed
                 )
@@ -96,7 +100,7 @@ class Replication:
                     log.info("%s: evaluating on %s", name, f"{cell.label}, seed {seed}")
                     model = model or LocalModel(str(self.out / name))
                     plan = evaluation.Evaluation(size, f1=self.recipe.f1)
-                    write_json(saved, evaluation.run(model, read_dialogs(path), used, plan))
+                    write_json(saved, evaluation.run(model, read_dialogs(path), used, plan, like))
                 outcomes = [Outcome(*row) for row in json.loads(saved.read_bytes())]
                 results.setdefault(cell, []).append(outcomes)
         return results

@@ -89,6 +89,9 @@ class Training:
         for name in ("epochs", "batch_size", "accumulate", "history_tokens"):
             require(getattr(self, name) >= 1, f"{name} must be at least 1")
         require(self.candidates >= 2, "candidates must be at least 2")
-        require(self.learning_rate > 0, "the learning rate must be above 0")
+        for name in ("learning_rate", "max_grad_norm"):
+            require(getattr(self, name) > 0, f"{name} must be above 0")
+        weights = self.lm_weight, self.choice_weight
+        require(min(weights) >= 0 < max(weights), "loss weights cannot be negative, or both 0")
         require(min(self.examples, self.history_turns) >= 0, "counts cannot be negative")
         require(self.precision in PRECISIONS, f"precision must be one of {', '.join(PRECISIONS)}")

@@ -75,9 +75,9 @@ class Simulator:
         while total < wanted:
             # Neighbouring errors can merge or cancel. So measure, once they may be enough.
             changed, at_most = set(), total
-            for turn, words in errors:
+            for turn, most_wrong in errors:
                 changed.add(turn)
-                if (at_most := at_most + words) >= wanted:
+                if (at_most := at_most + most_wrong) >= wanted:
                     break
             if not changed:
                 raise InputError(f"these pairs cannot give a word error rate of {wer} on this text")
@@ -95,9 +95,10 @@ class Simulator:
             if heard[turn][start:end] != said:  # an earlier error overlaps this one
                 continue
             options, weights = self.choices[" ".join(said)]
-            mistake, words = options[bisect(weights, chance() * weights[-1], hi=len(weights) - 1)]
+            drawn = bisect(weights, chance() * weights[-1], hi=len(weights) - 1)
+            mistake, most_wrong = options[drawn]
             heard[turn][start:end] = [mistake] + [""] * (len(said) - 1)
-            yield turn, words
+            yield turn, most_wrong
 
     def _race(self, seed: int) -> Iterator[tuple[int, int, int]]:
         """(turn, first word, end) of every place that can go wrong, in order of arrival."""

@@ -14,7 +14,8 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
-from accelerate.state import AcceleratorState
+from accelerate.state import AcceleratorState, PartialState
+from accelerate.utils import gather_object
 from tqdm import tqdm
 
 from datafiles import InputError
@@ -56,9 +57,11 @@ def train(
         "base_revision": revision_of(settings.base, runtime),
         "data": data.describe(),
     }
+    _check_shared(out)
     if finished := _finished_record(out, run):
         log.info("%s: already trained", out)
         return finished
+    _prepare_folder(out)
     torch.manual_seed(settings.seed)
     model, tokenizer = from_base(settings.base, settings.history_tokens, runtime)
     trainer = _Trainer(model, tokenizer, settings, data, out, run)
@@ -67,6 +70,7 @@ def train(
 
 
 def mixed_precision(choice: str) -> str:
+    require(choice != "fp16" or torch.cuda.is_available(), "training in fp16 needs a CUDA GPU")
     if choice != "auto":
         return "no" if choice == "fp32" else choice
     if torch.cuda.is_available():
@@ -184,7 +188,9 @@ class _Trainer:
                 loss = settings.lm_weight * lm + settings.choice_weight * choice
                 accelerator.backward(loss / len(mine))
             losses += torch.stack([lm, choice]).detach() / len(mine)
-        accelerator.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm)
+        norm = accelerator.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm)
+        if not (accelerator.scaler or norm.isfinite()):  # in fp16, the scaler skips such updates
+            raise InputError("training diverged; try a lower --learning-rate in another folder")
         self.optimizer.step()
         self.optimizer.zero_grad()
         return dict(zip(("lm", "choice"), losses.tolist(), strict=True))
@@ -214,6 +220,7 @@ class _Trainer:
             "epochs": self.epochs,
             "model": self.model.state_dict(),
             "optimizer": self.optimizer.state_dict(),
+            "scaler": self.accelerator.scaler and self.accelerator.scaler.state_dict(),
         }
         with replacing(self.out / RESUME) as scratch:
             torch.save(state, scratch)
@@ -223,22 +230,34 @@ class _Trainer:
         _check_same_run(self.out, state["run"], self.run)
         self.model.load_state_dict(state["model"])
         self.optimizer.load_state_dict(state["optimizer"])
+        if self.accelerator.scaler and state.get("scaler"):
+            self.accelerator.scaler.load_state_dict(state["scaler"])
         self.done, self.epochs = state["done"], state["epochs"]
         log.info("%s: resuming at update %d of %d", self.out, self.done, self.total)
 
 
+def _check_shared(out: Path) -> None:
+    """Only the first process saves. Another that could not see that would start from nothing."""
+    PartialState(cpu=not torch.cuda.is_available())  # joins the other processes
+    seen = gather_object([((out / RECORD).exists(), (out / RESUME).exists())])
+    require(len(set(seen)) == 1, "to resume on several machines, --out must be a shared folder")
+
+
 def _finished_record(out: Path, run: dict[str, Any]) -> dict[str, Any] | None:
-    if (out / RECORD).exists():
-        record = json.loads((out / RECORD).read_bytes())
-        _check_same_run(out, record, run)
-        return record
+    if not (out / RECORD).exists():
+        return None
+    record = json.loads((out / RECORD).read_bytes())
+    _check_same_run(out, record, run)
+    return record
+
+
+def _prepare_folder(out: Path) -> None:
     if (out / "config.json").exists() and not (out / RESUME).exists():
         if "transfertransfo" not in json.loads((out / "config.json").read_bytes()):
             raise InputError(f"{out} already holds another model; choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     for leftover in out.glob(f".{RESUME}.*.tmp"):  # from a kill in mid-save
         leftover.unlink(missing_ok=True)
-    return None
 
 
 def _check_same_run(out: Path, earlier: dict[str, Any], run: dict[str, Any]) -> None:

@@ -52,7 +52,11 @@ def transcribe(
     doubts = []
     for dialog in tqdm(dialogs.dialogs, desc="transcribing", unit="dialog", disable=None):
         written = [message.text for message in dialog.messages]
-        heard, doubtful = cut_into_turns(written, recogniser.hear(found[dialog.id]))
+        try:
+            transcript = recogniser.hear(found[dialog.id])
+        except ValueError as error:  # such as a language that the model does not know
+            raise InputError(f"{model}: {error}") from error
+        heard, doubtful = cut_into_turns(written, transcript)
         dialogs.add_transcripts(setting, zip(dialog.messages, heard, strict=True))
         doubts += [
             DoubtfulCut(dialog.id, turn, _around(written, turn), _around(heard, turn))

@@ -42,7 +42,7 @@ def model_class(config: Any) -> Any:
 def from_base(source: str, history_tokens: int, runtime: Runtime) -> tuple[Any, Any]:
     """A pretrained model and its tokenizer, with new tokens and a new choice head."""
     config = load_pretrained(transformers.AutoConfig, source, runtime)
-    model = load_weights(model_class(config), source, runtime)
+    model = load_weights(model_class(config), source, runtime, new=("multiple_choice_head.",))
     tokenizer = load_pretrained(transformers.AutoTokenizer, source, runtime)
     special = {"bos_token": BOS, "eos_token": EOS, "pad_token": PAD}
     if tokenizer.add_special_tokens(special | {"extra_special_tokens": [*SPEAKER_TOKENS.values()]}):
@@ -70,6 +70,7 @@ class Scorer(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
+        model.multiple_choice_head.float()  # in 16 bits, close candidates would tie
 
     def forward(self, instances: Sequence[Instance]) -> Scores:
         ids: list[int] = []
@@ -92,7 +93,8 @@ class Scorer(nn.Module):
         attention = SharedHistory(lengths, self.model.device)
         hidden = network.hidden_states(self.model, tokens, kinds, attention)  # [tokens, width]
         logits = self.model.lm_head(hidden[before]).float()
-        choices = self.model.multiple_choice_head(hidden[last, None]).float()
+        with torch.autocast(hidden.device.type, enabled=False):
+            choices = self.model.multiple_choice_head(hidden[last, None].float())
         return Scores(
             cross_entropy(logits, tokens[before + 1], reduction="none"),
             choices.view(len(instances), -1),

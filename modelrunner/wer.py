@@ -23,15 +23,6 @@ def word_error_rate(written: str, heard: str) -> float:
     return Levenshtein.distance(reference, words(heard)) / max(len(reference), 1)
 
 
-def substitutions(written: str, heard: str) -> list[tuple[str, str]]:
-    reference, hypothesis = words(written), words(heard)
-    return [
-        (reference[edit.src_pos], hypothesis[edit.dest_pos])
-        for edit in Levenshtein.editops(reference, hypothesis)
-        if edit.tag == "replace"
-    ]
-
-
 def measure(file: DialogFile, setting: str = "real") -> dict[str, Any]:
     """The corpus rate, each dialog's rate, and the count of each kind of error.
 

@@ -58,6 +58,10 @@ class MisheardCommand(BaseCommand):
                 raise
             cure = 'install Misheard with its models extra (in a clone: pip install ".[models]")'
             raise CommandError(f"this needs {error.name}; {cure}") from error
+        except RuntimeError as error:
+            if type(error).__name__ != "OutOfMemoryError":  # torch's, which we must not import
+                raise
+            raise CommandError("the GPU is out of memory; lower --batch-size") from error
         except KeyboardInterrupt:
             raise CommandError("interrupted", returncode=130) from None
 

@@ -21,7 +21,7 @@ def together(transactional_db):
         )
 
     def arrive(*names):
-        with ThreadPoolExecutor(len(names)) as pool, group_commit._turn:
+        with ThreadPoolExecutor(len(names)) as pool, group_commit._leader:
             futures = []
             for name in names:
                 futures.append(pool.submit(save, name))

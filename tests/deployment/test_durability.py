@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from annotate.server import reserving
 from benchmarks.crowd import crowd_run
 from benchmarks.faults import fault_run, kill_and_restart, rating_load, restart_database
 from tests.installation import Installation, snippet_records, write_lines
@@ -136,6 +137,6 @@ def test_a_crowd_with_dropouts_and_clickers_fills_the_study(site):
     assert outcomes["random", "excluded"] + outcomes["dropout", "left"] > 0
 
 
-def test_a_second_server_cannot_share_the_port(site):
-    site.serve()
-    assert "cannot listen" in site.run("serve", "--bind", f"127.0.0.1:{site.port}", fails=True)
+def test_a_second_server_cannot_take_the_port_of_one_that_is_starting(site):
+    with reserving(f"localhost:{site.port}"):
+        assert "cannot listen" in site.run("serve", "--bind", f"127.0.0.1:{site.port}", fails=True)

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from datafiles import InputError
 from modelrunner.decoding import LocalModel
 from modelrunner.dialogs import SAMPLE
+from modelrunner.endpoint import key_for
 from modelrunner.generation import Generation, System, generate
 from modelrunner.settings import Runtime, Sampling
 from tests.installation import free_port, wait_for_port, write_lines
@@ -78,6 +79,25 @@ def test_pickled_weights_load_only_when_trusted(tiny_bases, tmp_path):
     assert LocalModel(str(folder), Runtime(trust_model=True)).is_packed
 
 
+def test_weights_under_other_names_are_refused_and_not_replaced_by_random_ones(
+    tiny_bases, tmp_path
+):
+    file = shutil.copytree(tiny_bases["gpt2"], tmp_path / "model") / "model.safetensors"
+    save_file({f"module.{name}": x.clone() for name, x in load_file(file).items()}, file)
+    with pytest.raises(InputError, match=r"lacks \d+ of its weights"):
+        LocalModel(str(file.parent))
+
+
+def test_one_key_never_goes_to_two_hosts(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "general")
+    monkeypatch.setenv("MISHEARD_KEY_LAB_2", "own")
+    default, lab = "openai:big", "openai:small@http://127.0.0.1:1/v1"
+    assert key_for("lab", lab, [lab, "./folder"]) == "general"
+    assert key_for("big", default, [default, lab]) == "general"
+    assert key_for("lab", lab, [default, lab]) is None
+    assert key_for("lab-2", lab, [default, lab]) == "own"
+
+
 def test_a_models_own_code_is_not_run(tmp_path):
     config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
     (tmp_path / "config.json").write_text(json.dumps(config))
@@ -94,7 +114,9 @@ def test_a_model_behind_a_real_endpoint(tmp_path, monkeypatch):
     try:
         wait_for_port(port, server)
         monkeypatch.setenv("OPENAI_API_KEY", "key-that-must-not-be-recorded")
-        systems = [System("remote", f"openai:{CHAT}@http://127.0.0.1:{port}/v1")]
+        systems = [
+            System("remote", f"openai:{CHAT}@http://me:key-that-is-a-password@127.0.0.1:{port}/v1")
+        ]
         made = generate([SAMPLE], systems, tmp_path / "out", replace(PLAN, snippets=2))
     finally:
         server.kill()

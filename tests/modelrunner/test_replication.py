@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -7,7 +8,8 @@ from datafiles import InputError
 from modelrunner.dialogs import SAMPLE
 from modelrunner.metrics import Outcome
 from modelrunner.paper_tables import paired_change
-from modelrunner.recipe import read_recipe
+from modelrunner.recipe import Recipe, read_recipe
+from modelrunner.replication import Replication
 from modelrunner.settings import Training
 
 RECIPE = """
@@ -43,6 +45,22 @@ def test_a_recipe_runs_from_dialogs_to_links_and_resumes(site, tiny_bases):
     written = {path: path.stat().st_mtime for path in site.folder.glob("run/*/*")}
     assert site.run(*command).partition("###")[2] == output.partition("###")[2]
     assert written == {path: path.stat().st_mtime for path in site.folder.glob("run/*/*")}
+
+
+def test_snippets_are_made_anew_when_the_models_are(tiny_bases, tmp_path):
+    for name in ("train", "test", "audio"):
+        shutil.copy(SAMPLE, tmp_path / name)
+    settings = Training(tiny_bases["openai-gpt"], epochs=1, accumulate=1, examples=2)
+    recipe = Recipe(["train"], ["test"], ["audio"], [], [0.1], 1, None, 2, 2, False, 2, settings)
+    made = []
+    for seed in (0, 1):
+        for folder in tmp_path.glob("TF2-*"):
+            shutil.rmtree(folder)
+        Replication(
+            replace(recipe, training=replace(settings, seed=seed)), tmp_path, tmp_path
+        ).run()
+        made.append((tmp_path / "snippets.jsonl").read_text())
+    assert made[0] != made[1]
 
 
 def test_shipped_recipes_load_and_a_misspelled_key_is_named(tmp_path):

@@ -13,16 +13,17 @@ from benchmarks.double_heads import padded_batch
 from datafiles import InputError
 from modelrunner import network
 from modelrunner.attention import SharedHistory
-from modelrunner.dialogs import SAMPLE
+from modelrunner.decoding import LocalModel
+from modelrunner.dialogs import SAMPLE, read_dialogs
 from modelrunner.dropout import dropout
-from modelrunner.evaluation import Evaluation, evaluate
+from modelrunner.evaluation import Evaluation, evaluate, run
 from modelrunner.examples import Turn
 from modelrunner.metrics import unigram_f1
 from modelrunner.prompts import TransferTransfoFormat
 from modelrunner.settings import Distortion, Runtime, Sampling, Training
 from modelrunner.training import train
 from modelrunner.transfertransfo import Scorer, from_base, make_instance
-from tests.installation import ROOT, free_port
+from tests.installation import ROOT, free_port, write_lines
 
 HISTORIES = [[Turn("user", "Hi!")], [Turn("system", "Do you like jazz?"), Turn("user", "Not much")]]
 CANDIDATES = ["Why not?", "I baked some bread today.", "", "Saturn"]
@@ -100,6 +101,12 @@ def test_training_lowers_validation_perplexity_and_never_overwrites_another_run(
         train([SAMPLE], folder, settings=replace(settings, seed=1))
 
 
+def test_a_run_that_diverges_leaves_no_checkpoint(reference, tmp_path):
+    with pytest.raises(InputError, match="diverged"):
+        train([SAMPLE], tmp_path, settings=replace(reference[1], learning_rate=1e30))
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_killed_run_resumes_to_the_same_weights(reference, tmp_path):
     folder, settings, _, command = reference
     process = subprocess.Popen([sys.executable, *command, "--out", tmp_path, "--save-seconds", "0"])
@@ -142,6 +149,18 @@ def test_evaluation_splits_examples_alike_in_every_setting_and_spreads_over_seed
     assert simulated["all"]["perplexity"]["sd"] > 0
     # A model that has learned next to nothing spreads its bets over the vocabulary.
     assert math.log(gold["all"]["perplexity"]["mean"]) == pytest.approx(math.log(40_483), abs=0.1)
+
+
+def test_gold_can_be_held_to_the_examples_that_were_heard(checkpoint, tmp_path):
+    records = read_dialogs(SAMPLE).records[:3]
+    for message in (message for record in records for message in record["messages"][1::2]):
+        del message["transcript"]
+    file, model = read_dialogs(write_lines(tmp_path / "d", records)), LocalModel(checkpoint)
+    gold, real = (
+        run(model, file, Distortion(setting), Evaluation(f1=False), like=Distortion("real"))
+        for setting in ("gold", "real")
+    )
+    assert [o.tokens for o in gold] == [o.tokens for o in real]
 
 
 def test_f1_ignores_case_punctuation_and_articles():

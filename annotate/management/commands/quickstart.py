@@ -20,12 +20,13 @@ class Command(MisheardCommand):
         parser.add_argument("--bind", default=links.DEFAULT_BIND, help="default: %(default)s")
 
     def run(self, options: Options) -> None:
-        from annotate.quickstart import assign_as_in_the_paper, quickstart_study
-        from annotate.server import check_bind
+        from annotate.assigning import assign_as_in_the_paper
+        from annotate.quickstart import quickstart_study
+        from annotate.server import reserving
 
-        check_bind(options["bind"])
-        links.remember_bind(options["bind"])
-        study = quickstart_study(options["dialogs"])
+        with reserving(options["bind"]):
+            links.remember_bind(options["bind"])
+            study = quickstart_study(options["dialogs"])
         self.say(f'\nThe study "{study}" is ready. Open a link to rate:')
         self.say(*(f"  {person}: {person.link}" for person in assign_as_in_the_paper(study)))
         # A fresh process, so that the server does not carry torch.

@@ -3,10 +3,10 @@ from pathlib import Path
 
 from django.conf import settings
 
+from annotate.assigning import assign_as_in_the_paper
 from annotate.coverage import coverage
 from annotate.importing import import_snippets
 from annotate.management.base import MisheardCommand, Options
-from annotate.quickstart import assign_as_in_the_paper
 from annotate.snippet_files import read_snippets
 
 

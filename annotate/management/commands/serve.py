@@ -11,9 +11,9 @@ class Command(MisheardCommand):
         parser.add_argument("--workers", type=int, help="processes (default: one a core, up to 4)")
 
     def run(self, options: Options) -> None:
-        from annotate.server import Server, check_bind
+        from annotate.server import Server, reserving
 
-        check_bind(options["bind"])
-        links.remember_bind(options["bind"])
-        self.say(sign_in_details(), f"Serving on {options['bind']}. Stop with Ctrl-C.")
-        Server(options["bind"], options["workers"]).run()
+        with reserving(options["bind"]):
+            links.remember_bind(options["bind"])
+            self.say(sign_in_details(), f"Serving on {options['bind']}. Stop with Ctrl-C.")
+            Server(options["bind"], options["workers"]).run()
