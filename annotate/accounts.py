@@ -1,6 +1,8 @@
 """Admin accounts. Passwords are generated, shown once and stored hashed."""
 
 import secrets
+import sys
+from pathlib import Path
 
 from axes.utils import reset
 from django.contrib.auth.models import User
@@ -29,6 +31,6 @@ def sign_in_details(name: str | None = None) -> str:
     """With a new password for `name`, or for a first admin if there is none yet."""
     page = f"Admin pages: {links.site()}/admin/"
     if name is None and User.objects.filter(is_staff=True).exists():
-        return f"{page}\n  (for a new password, run the command: admin NAME)"
+        return f"{page}\n  (for a new password, run: {Path(sys.argv[0]).name} admin NAME)"
     name = name or "admin"
-    return f"{page}\n  username: {name}\n  password: {set_up_admin(name)}  (shown only now)"
+    return f"{page}\n  username: {name}\n  password: {set_up_admin(name)}\n  (shown only now)"

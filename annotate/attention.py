@@ -27,11 +27,12 @@ def add_checks(recruitment: Recruitment, pages: list[Assignment]) -> None:
     low, high = passing_range(study.questions.all()[0])
     # A short last batch gets as many as any other, so that one rule holds for everyone.
     hosts = itertools.islice(itertools.cycle(_chance.sample(pages, len(pages))), recruitment.checks)
+    used: set[str] = set()
     for page, check in zip(hosts, itertools.cycle(written or [None])):
-        text = check.response if check else _unrelated_turn(page.snippet, strangers)
+        text = check.response if check else _unrelated_turn(page.snippet, strangers, used)
         if text is None:
             continue
-        strangers = [[turn for turn in turns if turn != text] or turns for turns in strangers]
+        used.add(text)
         response = Response.objects.create(
             snippet=page.snippet,
             text=_styled_like_the_others(text, page.snippet),
@@ -99,11 +100,12 @@ def _random_histories(study: Study) -> list[list[str]]:
     return [[turn["text"] for turn in turns] for turns in drawn.values_list("history", flat=True)]
 
 
-def _unrelated_turn(snippet: Snippet, histories: list[list[str]]) -> str | None:
+def _unrelated_turn(snippet: Snippet, histories: list[list[str]], used: set[str]) -> str | None:
     """A turn with a topic of its own: "That's interesting!" would fit anywhere."""
     own = [turn["text"] for turn in snippet.history]
     topic = _topic(" ".join(own))
     turns = [turn for history in histories if history[0] not in own for turn in history]
+    turns = [turn for turn in turns if turn not in used] or turns
     _chance.shuffle(turns)
 
     def strangeness(turn: str) -> tuple[int, int, bool]:

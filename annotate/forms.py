@@ -158,6 +158,10 @@ class RecruitmentForm(forms.ModelForm):
             "checks": "Attention checks",
             "failed_code": "Code for failed checks",
         }
+        help_texts = {  # noqa: RUF012
+            "max_participants": "Counts all who start. 0 allows twice as many as are needed.",
+            "failed_code": "If empty, those who failed the checks get the completion code.",
+        }
         widgets = {"consent": _lines(4)}  # noqa: RUF012
 
 

@@ -145,7 +145,7 @@ def _compare_set(
         if again and _content(again) != _content(stored):
             problems.append(
                 f"{again.where}: this is snippet {number} of {name}, but its text or systems "
-                "differ. Snippets cannot be changed; import these as another set or study"
+                "differ. Snippets cannot be changed; import these into another study, or with --set"
             )
     size = snippet_set.size if snippet_set else 0
     for number, snippet in enumerate(new.values(), size + 1):

@@ -60,7 +60,7 @@ def written_and_heard(history: Turns, model_input: Turns) -> tuple[list[str], li
     return written[max(len(written) - len(heard), 0) :], heard
 
 
-def read_snippets(file: File) -> list[NewSnippet]:
+def read_snippets(file: File, set_name: str | None = None) -> list[NewSnippet]:
     source = Source.of(file)
     is_json = source.name.lower().endswith((".jsonl", ".json", ".ndjson"))
     if is_json or source.data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
@@ -73,6 +73,8 @@ def read_snippets(file: File) -> list[NewSnippet]:
     def parse(row: tuple[str, dict[str, Any]]) -> NewSnippet:
         nonlocal last_record
         snippet = _snippet(*row, default_set)
+        if set_name is not None:
+            snippet.set = name_field(set_name, "--set")
         if snippet.generation == last_record:  # one copy in memory, not one a line
             snippet.generation = last_record
         last_record = snippet.generation
@@ -121,6 +123,8 @@ def _is_plain_turn(entry: Any) -> bool:
 
 def _snippet(where: str, record: dict[str, Any], default_set: str) -> NewSnippet:
     fields = fields_of(record, "a snippet")
+    if "messages" in fields and "history" not in fields:
+        raise InputError("this is a dialog, not a snippet; run generate on the file first")
     history = turns_of(fields.get("history"), "history")
     if not history:
         raise InputError('"history" is empty')

@@ -44,7 +44,7 @@ class SharedHistory:
         self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None, dropout: float
     ) -> Tensor:
         examples = zip(*(x[None].split(self.sizes, 2) for x in (q, k, v)), self.masks, strict=True)
-        attended = [self._attend(*example, scale, dropout) for example in examples]
+        attended = [self._attend(q, k, v, mask, scale, dropout) for q, k, v, mask in examples]
         return torch.cat([example[0].transpose(0, 1) for example in attended])
 
     @staticmethod

@@ -21,7 +21,7 @@ TRANSCRIPT_KEYS = {
     "wer-sim": ("message_sim_asr", "message_sim_asr"),
 }
 
-
+EXAMPLE = '{"messages": [{"role": "user", "content": "Hi"}, ...]}'
 _PROMPTS = ("system", "developer")
 
 
@@ -69,6 +69,8 @@ class DialogFile:
 
 def read_dialogs(file: File) -> DialogFile:
     source = Source.of(file)
+    if source.name.lower().endswith((".csv", ".tsv", ".xlsx")):
+        raise InputError(f"{source.name}: dialogs are JSON Lines, not a table. A line is {EXAMPLE}")
     numbered = list(read_records(source))
     records = [record for _, record in numbered]
     is_topical_chat = len(records) == 1 and all(isinstance(v, dict) for v in records[0].values())
@@ -120,7 +122,7 @@ def _messages_dialog(item: tuple[int, dict[str, Any]]) -> Dialog:
 def _messages(record: dict[str, Any], list_key: str, role_key: str, text_key: str) -> list[Message]:
     entries = fields_of(record, "a dialog").get(list_key)
     if not isinstance(entries, list):
-        raise InputError(f'a dialog needs "{list_key}", a list of turns')
+        raise InputError(f'a dialog needs "{list_key}", a list of {{"{role_key}", "{text_key}"}}')
     messages = []
     for number, entry in enumerate(entries, 1):
         fields = fields_of(entry, f"turn {number}")

@@ -82,8 +82,10 @@ def make_examples(file: DialogFile, distortion: Distortion, history_turns: int) 
     if len(usable) < len(every):
         key = file.transcript_key(distortion.setting)
         if not usable:
-            cure = "give --wer" if distortion.setting == "wer-sim" else "choose another --setting"
-            raise InputError(f'{file.path}: the turns to answer have no "{key}"; add it or {cure}')
+            cure = (
+                "use --setting wer-sim --wer 0.2 for simulated errors, or --setting gold for none"
+            )
+            raise InputError(f'{file.path}: the turns to answer have no "{key}"; add it, or {cure}')
         left_out = len(every) - len(usable)
         log.info('%s: left out %d turns that follow a turn with no "%s"', file.name, left_out, key)
     return usable

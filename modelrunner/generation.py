@@ -59,6 +59,7 @@ def generate(
     require(not Path(out).is_dir(), f"{out} is a folder; --out takes a file name")
     drawn = _draw_snippets(files, plan)
     examples = [example for _, example in drawn]
+    _say_what_is_fed(examples, plan)
     revisions = {s.source: _revision(s.source, runtime) for s in systems if s.source}
     unfinished = Path(f"{out}.partial")
     unfinished.mkdir(parents=True, exist_ok=True)
@@ -74,6 +75,11 @@ def generate(
         described[system.name] = result | {"empty": empty, "cut": cut}
         if empty:
             log.info("%s: %d responses are empty; they are kept and rated", system.name, empty)
+        if cut and not plan.whole_sentences:
+            cure = "--whole-sentences, --max-tokens and --system-prompt"
+            log.info(
+                "%s: %d of %d responses were cut off; see %s", system.name, cut, len(replies), cure
+            )
     record = asdict(plan) | {"systems": described}
     snippets = [
         _snippet(name, example, {s: texts[i] for s, texts in responses.items()}, plan, record)
@@ -101,10 +107,19 @@ def _draw_snippets(files: Sequence[File], plan: Generation) -> list[tuple[str, E
         if len(distinct) < plan.snippets:
             raise InputError(
                 f"{file.path}: has {len(distinct)} distinct turns to answer, fewer than the "
-                f"{plan.snippets} asked for; lower --snippets"
+                f"{plan.snippets} of --snippets; lower that"
             )
         drawn += [(file.name, example) for example in draw(distinct, plan.snippets, plan.seed)]
     return drawn
+
+
+def _say_what_is_fed(examples: list[Example], plan: Generation) -> None:
+    """Two of the paper's choices, which surprise those who bring a chat assistant."""
+    if plan.history_turns == 1 and any(example.index > 1 for example in examples):
+        log.info("Models are fed the last turn alone; --history-turns 0 feeds all.")
+    swapped = sum(example.turns[example.index].role == "user" for example in examples)
+    if swapped and not plan.target_role:
+        log.info('In %d snippets models speak for the "user"; see --target-role.', swapped)
 
 
 def _revision(source: str, runtime: Runtime) -> str | None:
@@ -138,7 +153,7 @@ def _run(
     inputs = [system.source, revision, runtime.precision, asdict(plan.sampling), requests]
     saved = unfinished / f"{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:20]}.json"
     if saved.exists():
-        log.info("%s: already done", system.name)
+        log.info("%s: already done with this model and input", system.name)
     else:
         log.info("%s: generating %d responses", system.name, len(requests))
         made = _respond(system.source, system.name, [*revisions], requests, plan.sampling, runtime)

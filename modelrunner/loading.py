@@ -25,6 +25,8 @@ def load_pretrained(kind: Any, source: str, runtime: Runtime, **options: Any) ->
         return kind.from_pretrained(source, trust_remote_code=runtime.trust_model, **options)
     except Exception as error:  # transformers and the hub raise many unrelated kinds
         cause = str(error).strip().split("\n")[0]
+        if source.startswith((".", "/")) and not Path(source).is_dir():
+            cause = "there is no such folder"
         if "safetensors" in cause or "custom code" in cause:
             cause += " Pickled weights and a model's own code are loaded only with --trust-model."
         raise InputError(f'cannot load "{source}" as a folder or a hub name: {cause}') from error

@@ -28,12 +28,18 @@ _RULES = [
         (r"\b(is|was|are|were|of|to|at|about) - (?=\d)", "\\1 \u2212"),
         (r" ?([-/_@]) ?", r"\1"),
         (r'" ([^"]*?) "', r'"\1"'),
+        (r'(?<!\S)" (?=\w)', '"'),  # a quotation that was cut off
         (r"(?<!\S)(?<!\ws )' (.*?) '(?!\S)", r"'\1'"),
         (r"\* (?=\*)", "*"),
         (r"(\*+) ([^*]*?) \1", r"\1\2\1"),
         (r" ([.,!?;:%)\]}]|'(?!\S))", r"\1"),
         (r"([(\[{$#]) ", r"\1"),
     ]
+]
+_ALWAYS_CAPITALISED = [
+    *("I", "AI", "TV", "Dr", "Mr", "Mrs", "January", "February", "April", "June", "July"),
+    *("September", "October", "November", "December", "Monday", "Tuesday", "Wednesday"),
+    *("Thursday", "Friday", "Saturday", "Sunday"),
 ]
 _WORD = re.compile(r"[^\W\d_]+")
 _MID_SENTENCE_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]+")
@@ -47,6 +53,7 @@ def restyle(response: str, history: Iterable[str] = ()) -> str:
         text = pattern.sub(replacement, text)
     names = _names(history)
     text = _WORD.sub(lambda word: names.get(word[0], word[0]), text.strip())
+    text = re.sub(r"° ?([cf])\b", lambda unit: f"°{unit[1].upper()}", text)
     return _SENTENCE_START.sub(lambda start: start[1] + start[2] + start[3].upper(), text)
 
 
@@ -61,4 +68,5 @@ def _names(history: Iterable[str]) -> dict[str, str]:
     text = "\n".join(history)
     lower_case = {word for word in _WORD.findall(text) if word.islower()}
     capitalised = (word for word in _MID_SENTENCE_WORD.findall(text) if len(word) > 1)
-    return {w.lower(): w for w in capitalised if w.lower() not in lower_case} | {"i": "I"}
+    names = [word for word in capitalised if word.lower() not in lower_case]
+    return {word.lower(): word for word in names + _ALWAYS_CAPITALISED}

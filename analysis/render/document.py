@@ -43,7 +43,9 @@ def compose(report: Report) -> list[Block]:
     if titled:
         blocks.append(Heading("Scores"))
     for title, result in titled:
-        caption = f"How each system was rated: {title}."
+        caption = (
+            f"How each system was rated, in percent, with each snippet counting once: {title}."
+        )
         blocks.append(Figure(caption, partial(figures.diverging_bars, result)))
         if any(comparison.difference.low is not None for comparison in result.comparisons):
             caption = (

@@ -1,19 +1,10 @@
 """The findings and the methods, in sentences."""
 
-from typing import Any
-
 from analysis import __version__
 from analysis.render.blocks import count, number
+from analysis.render.provenance import on_generation
 from analysis.results import Estimate, Report, Result
 from analysis.scale import Scale
-
-_HEARD = {
-    "gold": "as written",
-    "no-punc": "without punctuation",
-    "wer-sim": "with simulated recognition errors",
-    "real": "as transcribed by a speech recogniser",
-    "real-b": "as transcribed by a second speech recogniser",
-}
 
 
 def title_of(result: Result, report: Report) -> str:
@@ -54,7 +45,7 @@ def methods(report: Report) -> str:
         f"{count(sum(result.ratings for result in results), 'rating')} to the responses of "
         f"{count(len(systems), 'system')} on {count(sum(sets.values()), 'snippet')} in "
         f"{count(len(sets), 'set')}.",
-        *dict.fromkeys(_on_generation(record) for record in study.generation),
+        on_generation(study.generation),
         study.recruitment,
     ]
     if study.collected_here:
@@ -111,7 +102,10 @@ def _on_agreement(result: Result) -> str:
     if kappa.value is None:
         return f"Kappa is undefined: {kappa.reason}."
     shared = count(result.agreement.units, "shared response")
-    return f"Bucketed Fleiss' kappa is {_in_words(kappa)} on {shared}."
+    return (
+        f"Bucketed Fleiss' kappa is {_in_words(kappa)} on {shared}; "
+        f"on the whole scale it is {number(result.agreement.fleiss_kappa.value)}."
+    )
 
 
 def _on_exclusions(report: Report) -> str:
@@ -124,27 +118,6 @@ def _on_scale(scale: Scale) -> str:
         f" ({scale.labels[i]})" if scale.labels and scale.labels[i] else "" for i in (0, -1)
     )
     return f"from {scale.low}{low} to {scale.high}{high}"
-
-
-def _on_generation(record: dict[str, Any]) -> str:
-    try:
-        turns, sampling, distortion = (
-            record[k] for k in ("history_turns", "sampling", "distortion")
-        )
-        fed = {0: "the whole history", 1: "the last turn"}.get(turns, f"the last {turns} turns")
-        rate = f" (WER {distortion['wer']})" if distortion["wer"] is not None else ""
-        controls = [name for name, s in record["systems"].items() if s.get("fed") == "written"]
-        return (
-            f"Models were fed {fed}, with user turns {_HEARD[distortion['setting']]}{rate}"
-            + (f"; as a control, {' and '.join(controls)} got the written text" if controls else "")
-            + f". Responses of up to {sampling['max_tokens']} tokens were sampled at temperature "
-            f"{sampling['temperature']}, top-p {sampling['top_p']} and top-k {sampling['top_k']} "
-            f"(seed {record['seed']})"
-            + (", with unfinished last sentences removed" if record["whole_sentences"] else "")
-            + ("." if record["verbatim"] else ", and all were given the same spacing and case.")
-        )
-    except (KeyError, TypeError, AttributeError):
-        return ""  # a record that another program wrote
 
 
 def _in_words(estimate: Estimate) -> str:

@@ -73,6 +73,11 @@ class MisheardCommand(BaseCommand):
             self.stdout.write(str(line))
         self.stdout.flush()
 
+    def note(self, text: str) -> None:
+        """Advice, kept out of the output that scripts read."""
+        if text:
+            self.stderr.write(text, str)
+
 
 def add_fields(parser: ArgumentParser, kind: Any, *without: str) -> None:
     """An option for each field of a settings class."""

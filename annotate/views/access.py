@@ -44,7 +44,7 @@ def annotator_view(view: View) -> View:
         try:
             annotator = rating.find_annotator(annotator_id)
             if annotator is None or not sessions.holds(request, annotator):
-                text = "Open the link you were sent again, in a new tab, to go on."
+                text = "Open the personal link you were sent again, in a new tab, to go on."
                 return refuse(request, "Your session has ended", text, 403)
             if not annotator.study.is_open and request.method == "POST":
                 return not_open(request, annotator.study)

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotate import attention, crowd
+from annotate import attention, crowd, links
 from annotate.database import writing
 from annotate.deleting import erase_participant
 from annotate.forms import CheckFormSet, PracticeFormSet, RecruitmentForm
@@ -35,6 +35,7 @@ def terms(request: HttpRequest, study: Study) -> HttpResponse:
             form.add_error(None, str(error))
     context: dict[str, object] = {"study": study, "form": form, "recruitment": stored}
     if stored:
+        context["reach_note"] = links.reach_note()
         context["forecast"] = crowd.forecast(stored)
         context["random_pass"] = f"{attention.chance_of_passing_at_random(stored):.0%}"
         context["people"] = study.annotators.filter(is_participant=True).aggregate(

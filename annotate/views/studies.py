@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotate import links
 from annotate.dashboard import Tally, progress_rows, set_totals, study_totals
 from annotate.forms import UploadForm
 from annotate.models import Assignment, Study
@@ -47,6 +48,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "sets": by_set,
         "total": total,
+        "reach_note": links.reach_note(),
         "snippets": sum(each.size for each in sets),
         "people": people,
         "rows": progress_rows(study, sets, list(people)),

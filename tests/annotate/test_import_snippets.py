@@ -7,7 +7,7 @@ from annotate.models import Response, Snippet, Study
 from annotate.snippet_files import read_snippets
 from datafiles import InputError
 from datafiles.source import Source
-from tests.annotate.helpers import Visitor, add_snippets, assign
+from tests.annotate.helpers import Visitor, add_snippets, assign, source
 from tests.installation import snippet_records
 
 
@@ -105,3 +105,9 @@ def test_what_is_rated_cannot_be_deleted_or_reworded(study):
             row.delete()
     with pytest.raises(ProtectedError):
         study.delete()
+
+
+def test_a_set_can_be_named_on_import_and_dialogs_are_told_from_snippets():
+    assert {s.set for s in read_snippets(source(snippet_records(2)), "second")} == {"second"}
+    with pytest.raises(InputError, match="run generate"):
+        read_snippets(source([{"messages": []}]))

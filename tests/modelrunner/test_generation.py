@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from analysis.render.provenance import on_generation
 from datafiles import InputError
 from modelrunner.decoding import LocalModel
 from modelrunner.dialogs import SAMPLE
@@ -33,6 +35,13 @@ def test_the_same_seed_gives_the_same_file_and_the_run_is_recorded(checkpoint, t
     assert [turn["speaker"] for turn in first["model_input"]] == ["user"]
     assert first["generation"]["sampling"]["top_p"] == 0.9
     assert first["generation"]["systems"]["tuned"]["revision"].startswith("sha256:")
+    methods = on_generation([first["generation"]] * 2 + [{"by": "another program"}])
+    assert re.match(
+        r"tuned is a local checkpoint \(sha256:\w+\), with 12 responses at the token limit; "
+        r"true is the true next turn\. Models were fed the last turn",
+        methods,
+    )
+    assert methods.count("Models were fed") == 1
 
 
 def test_a_control_differs_only_where_the_recogniser_erred(tmp_path):

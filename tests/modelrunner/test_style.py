@@ -11,6 +11,8 @@ READABLE = [
     "The kids' toys are in the u.s. today.",
     "The dogs' toys and the cats' food.",
     "Wait... it's on example.com.",
+    "As an AI, I expect 28°C on Friday.",
+    'Then say "yes',
 ]
 
 

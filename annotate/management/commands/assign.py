@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from annotate import assigning, ranges
+from annotate import assigning, links, ranges
 from annotate.coverage import coverage
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Annotator, Study
@@ -52,6 +52,7 @@ class Command(MisheardCommand):
         else:
             annotators = list(study.annotators.filter(is_participant=False))
         self.say(*coverage(study), *(f"{each}: {each.link or 'no link'}" for each in annotators))
+        self.note(links.reach_note())
 
 
 def _plan(options: Options, size: int) -> ranges.Plan:
@@ -59,4 +60,6 @@ def _plan(options: Options, size: int) -> ranges.Plan:
         return ranges.plan_repeats(options["people"], size, options["ratings_per_snippet"])
     if options["overlap"] is not None:
         return ranges.plan_overlap(options["people"], size, options["overlap"])
+    if not any("=" in entry for entry in options["people"]):
+        raise InputError("give ranges, like ana=1-60, or add --overlap or --ratings-per-snippet")
     return ranges.parse_plan(options["people"], size)

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from annotate import crowd
+from annotate import crowd, links
 from annotate.forms import RecruitmentForm
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Recruitment, Study
@@ -37,5 +37,8 @@ class Command(MisheardCommand):
         recruitment = crowd.recruit(Study.named(options["study"]), **terms)
         if recruitment.is_open:
             self.say(recruitment.link, crowd.forecast(recruitment))
+            self.note(links.reach_note())
+            if recruitment.checks and recruitment.completion_code and not recruitment.failed_code:
+                self.note("Without --failed-code, those who fail the checks get the same code.")
         else:
             self.say("The link accepts nobody new until --resume. Those who started can finish.")
