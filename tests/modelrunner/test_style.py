@@ -12,6 +12,7 @@ READABLE = [
     "The dogs' toys and the cats' food.",
     "Wait... it's on example.com.",
     "As an AI, I expect 28°C on Friday.",
+    "Back to the '70s?",
     'Then say "yes',
 ]
 
