@@ -49,8 +49,12 @@ def generate(
     out: Path | str,
     plan: Generation = Generation(),
     runtime: Runtime = Runtime(),
+    advise: bool = False,
 ) -> list[dict[str, Any]]:
-    """Write `plan.snippets` snippets for each file, with a response from each system."""
+    """Write `plan.snippets` snippets for each file, with a response from each system.
+
+    `advise` names the options of the generate command that a user may have wanted.
+    """
     names = [name_field(system.name, "a system's name") for system in systems]
     require(bool(names), "give at least one --model")
     require(len(set(names)) == len(names), "two systems have the same name")
@@ -59,7 +63,8 @@ def generate(
     require(not Path(out).is_dir(), f"{out} is a folder; --out takes a file name")
     drawn = _draw_snippets(files, plan)
     examples = [example for _, example in drawn]
-    _say_what_is_fed(examples, plan)
+    if advise:
+        _point_out_defaults(examples, plan)
     revisions = {s.source: _revision(s.source, runtime) for s in systems if s.source}
     unfinished = Path(f"{out}.partial")
     unfinished.mkdir(parents=True, exist_ok=True)
@@ -75,11 +80,9 @@ def generate(
         described[system.name] = result | {"empty": empty, "cut": cut}
         if empty:
             log.info("%s: %d responses are empty; they are kept and rated", system.name, empty)
-        if cut and not plan.whole_sentences:
+        if advise and cut and not plan.whole_sentences:
             cure = "--whole-sentences, --max-tokens and --system-prompt"
-            log.info(
-                "%s: %d of %d responses were cut off; see %s", system.name, cut, len(replies), cure
-            )
+            log.info("%s: %d responses were cut off; see %s", system.name, cut, cure)
     record = asdict(plan) | {"systems": described}
     snippets = [
         _snippet(name, example, {s: texts[i] for s, texts in responses.items()}, plan, record)
@@ -113,7 +116,7 @@ def _draw_snippets(files: Sequence[File], plan: Generation) -> list[tuple[str, E
     return drawn
 
 
-def _say_what_is_fed(examples: list[Example], plan: Generation) -> None:
+def _point_out_defaults(examples: list[Example], plan: Generation) -> None:
     """Two of the paper's choices, which surprise those who bring a chat assistant."""
     if plan.history_turns == 1 and any(example.index > 1 for example in examples):
         log.info("Models are fed the last turn alone; --history-turns 0 feeds all.")

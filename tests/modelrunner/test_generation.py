@@ -69,8 +69,10 @@ def test_a_failed_run_resumes_without_redoing_finished_models(checkpoint, tmp_pa
     assert not out.exists()
     systems[1] = System("second", checkpoint, is_control=True)
     with caplog.at_level(logging.INFO):
-        generate([SAMPLE], systems, out, PLAN)
+        generate([SAMPLE], systems, out, PLAN, advise=True)
     assert "first: already done" in caplog.text
+    assert "first: 6 responses were cut off" in caplog.text
+    assert 'In 3 snippets models speak for the "user"' in caplog.text
     assert not Path(f"{out}.partial").exists()
 
 

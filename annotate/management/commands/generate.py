@@ -67,9 +67,8 @@ class Command(MisheardCommand):
             distortion=from_options(Distortion, options),
             sampling=from_options(Sampling, options),
         )
-        made = generate(
-            options["dialogs"], systems, options["out"], plan, from_options(Runtime, options)
-        )
+        runtime = from_options(Runtime, options)
+        made = generate(options["dialogs"], systems, options["out"], plan, runtime, advise=True)
         self.say(
             f"Wrote {len(made)} snippets with {len(systems)} responses each to {options['out']}"
         )
