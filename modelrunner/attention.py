@@ -136,8 +136,11 @@ class _Block(NamedTuple):
 
 def _alike(lengths: list[int], device: torch.device) -> list[slice]:
     """Runs of rows that need little padding. On a GPU, extra calls cost more than padding."""
+    if device.type != "cpu":
+        return [slice(0, len(lengths))]
+    longest_from = [*itertools.accumulate(reversed(lengths), max)][::-1]
     starts = [0]
-    for row in range(len(lengths)) if device.type == "cpu" else ():
-        if max(lengths[row:]) < max(lengths[starts[-1] :]) * ALIKE:
+    for row, longest in enumerate(longest_from):
+        if longest < longest_from[starts[-1]] * ALIKE:
             starts.append(row)
     return [slice(*ends) for ends in itertools.pairwise([*starts, len(lengths)])]

@@ -92,6 +92,6 @@ class Training:
         for name in ("learning_rate", "max_grad_norm"):
             require(getattr(self, name) > 0, f"{name} must be above 0")
         weights = self.lm_weight, self.choice_weight
-        require(min(weights) >= 0 < max(weights), "loss weights cannot be negative, or both 0")
+        require(min(weights) >= 0 and any(weights), "loss weights cannot be negative, or both 0")
         require(min(self.examples, self.history_turns) >= 0, "counts cannot be negative")
         require(self.precision in PRECISIONS, f"precision must be one of {', '.join(PRECISIONS)}")

@@ -108,6 +108,7 @@ class _Trainer:
     ) -> None:
         self.model, self.settings, self.data, self.out, self.run = model, settings, data, out, run
         self.layout = TransferTransfoFormat(tokenizer, settings.history_tokens)
+        AcceleratorState._reset_state()  # or an earlier run in this process fixes the precision
         self.accelerator = Accelerator(
             cpu=not torch.cuda.is_available(), mixed_precision=mixed_precision(settings.precision)
         )
@@ -166,7 +167,6 @@ class _Trainer:
             (self.out / RESUME).unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
         self.accelerator.free_memory()
-        AcceleratorState._reset_state()  # or this process could never train in another precision
         return record
 
     def _update(self, examples: list[Example], epoch: int) -> dict[str, float]:

@@ -105,6 +105,8 @@ def test_a_run_that_diverges_leaves_no_checkpoint(reference, tmp_path):
     with pytest.raises(InputError, match="diverged"):
         train([SAMPLE], tmp_path, settings=replace(reference[1], learning_rate=1e30))
     assert not list(tmp_path.iterdir())
+    other = replace(reference[1], precision="bf16", examples=4, epochs=1)
+    assert train([SAMPLE], tmp_path, settings=other)["mixed_precision"] == "bf16"
 
 
 def test_a_killed_run_resumes_to_the_same_weights(reference, tmp_path):
