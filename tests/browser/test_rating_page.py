@@ -66,10 +66,13 @@ def test_five_keys_and_one_request_a_snippet_and_arrows_correct(start):
     page.on("request", lambda request: requests.append(request.method))
     press(page, "Enter")
     at_snippet(page, 2)
-    assert requests == ["POST"]
-    page.get_by_role("link", name="Back").click()
-    at_snippet(page, 1)
-    assert chosen(page) == "1244"
+    rate_by_keyboard(page, lambda _: 3)  # a request that trails the first save has come by now
+    at_snippet(page, 3)
+    assert requests == ["POST", "POST"]
+    for number, values in [(2, "3333"), (1, "1244")]:
+        page.get_by_role("link", name="Back").click()
+        at_snippet(page, number)
+        assert chosen(page) == values
 
 
 def test_points_of_two_digits_are_typed_as_they_are_written(server, open_page):
