@@ -71,6 +71,7 @@ def test_the_sampler_draws_from_the_exact_nucleus(top_p, top_k, device):
 def test_other_architectures_get_the_same_responses_through_transformers(tiny_bases):
     packed, padded = LocalModel(tiny_bases["gpt2"]), LocalModel(tiny_bases["gpt2"])
     padded.model = transformers.AutoModelForCausalLM.from_pretrained(tiny_bases["gpt2"])
+    padded.model.to(packed.model.device)
     padded.is_packed = False
     sampling = Sampling(temperature=0.01, max_tokens=5)
     assert padded.respond(REQUESTS, sampling, "") == packed.respond(REQUESTS, sampling, "")

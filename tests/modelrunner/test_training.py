@@ -121,16 +121,10 @@ def test_a_killed_run_resumes_to_the_same_weights(reference, tmp_path):
     torch.testing.assert_close(weights(tmp_path), weights(folder))
 
 
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="each process needs a GPU of its own")
 def test_two_processes_train_to_the_same_model(reference, tmp_path):
     folder, _, _, command = reference
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--master-addr",
-        "127.0.0.1",
-    ]
+    launcher = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1".split()
     port = ["--master-port", str(free_port())]
     subprocess.run([sys.executable, *launcher, *port, *command, "--out", tmp_path], check=True)
     plan = Evaluation(16, f1=False)
