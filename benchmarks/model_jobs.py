@@ -6,26 +6,25 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, OpenAIGPTDoubleHeadsModel
 
 from benchmarks.double_heads import padded_batch
 from benchmarks.measure import dialogs
-from modelrunner import network
 from modelrunner.decoding import LocalModel
 from modelrunner.dialogs import read_dialogs
 from modelrunner.evaluation import EXAMPLES_PER_PASS, score
 from modelrunner.examples import Distractors, Example, draw, make_examples
+from modelrunner.learning import Learner
 from modelrunner.loading import choose_device
 from modelrunner.prompts import TransferTransfoFormat
 from modelrunner.replies import Request
-from modelrunner.settings import Distortion, Runtime, Sampling
-from modelrunner.transfertransfo import Instance, Scorer, make_instance
+from modelrunner.settings import Distortion, Runtime, Sampling, Training
+from modelrunner.transfertransfo import Instance, make_instance
 
 NEW_TOKENS = 20  # for every response, so that both sides do the same work
-EXAMPLES_PER_UPDATE = 16
+PAPER = Training(precision="fp32")
 REPEATS, ENOUGH_SECONDS = 3, 20
 DEVICE, FP32 = choose_device("auto"), Runtime(precision="fp32")
 FILE = read_dialogs(dialogs("test_freq_audio"))
@@ -101,29 +100,32 @@ def their_evaluate(source: str) -> Work:
 
 
 def our_train(source: str) -> Work:
-    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source).to(DEVICE)
-    network.prepare_for_packing(model)
-    network.prepare_for_training(model)
-    return _training(source, model, lambda batch: sum(Scorer(model)(batch).losses()))
+    learner = Learner(OpenAIGPTDoubleHeadsModel.from_pretrained(source), PAPER)
+    return _training(source, lambda made: learner.update(made, PAPER.learning_rate))
 
 
 def their_train(source: str) -> Work:
-    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source).to(DEVICE)
-    return _training(source, model, lambda batch: sum(model(**padded_batch(batch, DEVICE))[:2]))
+    model = OpenAIGPTDoubleHeadsModel.from_pretrained(source).to(DEVICE).train()
+    adam = torch.optim.Adam(model.parameters(), PAPER.learning_rate, fused=True)
+
+    def update(made: list[Instance]) -> None:
+        for start in range(0, len(made), PAPER.batch_size):
+            batch = padded_batch(made[start : start + PAPER.batch_size], DEVICE)
+            sum(model(**batch)[:2]).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), PAPER.max_grad_norm)
+        adam.step()
+        adam.zero_grad(set_to_none=False)
+
+    return _training(source, update)
 
 
-def _training(source: str, model: Any, loss: Callable[[list[Instance]], Any]) -> Work:
-    """The paper's settings: whole histories, five candidates, batches of two, and dropout."""
-    adam = torch.optim.Adam(model.train().parameters(), 6.25e-5, fused=True)
+def _training(source: str, update: Callable[[list[Instance]], object]) -> Work:
+    size = PAPER.batch_size * PAPER.accumulate
 
     def work(count: int) -> None:
-        made = instances(source, count, history_turns=0)
-        for start in range(0, count, 2):
-            loss(made[start : start + 2]).backward()
-            if (start + 2) % EXAMPLES_PER_UPDATE == 0 or start + 2 >= count:
-                torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-                adam.step()
-                adam.zero_grad()
+        made = instances(source, count, PAPER.history_turns)
+        for start in range(0, count, size):
+            update(made[start : start + size])
 
     return work
 

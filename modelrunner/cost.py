@@ -10,10 +10,10 @@ from transformers import AutoConfig
 from modelrunner import paper_tables
 from modelrunner.dialogs import read_dialogs
 from modelrunner.evaluation import CANDIDATES
+from modelrunner.learning import mixed_precision
 from modelrunner.loading import DTYPES, choose_device, load_pretrained
 from modelrunner.recipe import Recipe
 from modelrunner.settings import Runtime
-from modelrunner.training import mixed_precision
 
 TOKENS_PER_WORD = 1.35
 SHARE_OF_PEAK = 0.6  # of a bare matrix product's speed that a whole model reaches

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+ROWS = 4096  # of a gradient at a time: few enough that the allocator reuses their memory
+
 
 def suits(model: Any) -> bool:
     is_cpu_fp32 = model.device.type == "cpu" and model.dtype == torch.float32
@@ -35,27 +37,31 @@ class TrainableLinear(nn.Module):
         self.is_transposed = isinstance(layer, Conv1D)  # GPT's weights are [in, out]
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight.t() if self.is_transposed else self.weight
-        return _Product.apply(x.flatten(0, -2), weight, self.bias).view(*x.shape[:-1], -1)
+        y = _Product.apply(x.flatten(0, -2), self.weight, self.bias, self.is_transposed)
+        return y.view(*x.shape[:-1], -1)
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, is_transposed: bool
+    ) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return _linear(x, weight, bias)
+        ctx.is_transposed = is_transposed
+        return _linear(x, weight.t() if is_transposed else weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor | None, None]:
         x, weight = ctx.saved_tensors
         gradient = gradient.contiguous()
-        # In the weight's own layout, or adding it to the earlier batches' would take a copy.
-        if weight.is_contiguous():
-            for_weight = _linear(gradient.t(), x.t())
-        else:
-            for_weight = _linear(x.t(), gradient.t()).t()
+        # Added in place: autograd would take new memory for two copies of the vocabulary's table.
+        if weight.grad is None:
+            weight.grad = torch.zeros_like(weight)
+        rows, columns = (x, gradient) if ctx.is_transposed else (gradient, x)
+        for total, part in zip(weight.grad.split(ROWS), rows.split(ROWS, 1), strict=True):
+            total += _linear(part.t(), columns.t())
         for_bias = gradient.sum(0) if ctx.needs_input_grad[2] else None
-        return _linear(gradient, weight.t()), for_weight, for_bias
+        return _linear(gradient, weight if ctx.is_transposed else weight.t()), None, for_bias, None
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

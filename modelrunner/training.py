@@ -1,6 +1,5 @@
 """Fine-tuning TransferTransfo, on one device or, through Accelerate, on several."""
 
-import contextlib
 import hashlib
 import json
 import logging
@@ -13,23 +12,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
-from accelerate.state import AcceleratorState, PartialState
+from accelerate.state import PartialState
 from accelerate.utils import gather_object
 from tqdm import tqdm
 
 from datafiles import InputError
 from datafiles.source import File
 from datafiles.writing import replacing, write_json
-from modelrunner import network
 from modelrunner.dialogs import read_dialogs
 from modelrunner.evaluation import score
 from modelrunner.examples import Distractors, Example, draw, make_examples
+from modelrunner.learning import Learner
 from modelrunner.loading import revision_of
 from modelrunner.metrics import summarise
 from modelrunner.prompts import TransferTransfoFormat
 from modelrunner.settings import Distortion, Runtime, Training, require
-from modelrunner.transfertransfo import Instance, Scorer, from_base, make_instance
+from modelrunner.transfertransfo import Instance, from_base, make_instance
 
 log = logging.getLogger(__name__)
 
@@ -69,15 +67,6 @@ def train(
     return trainer.finish()
 
 
-def mixed_precision(choice: str) -> str:
-    require(choice != "fp16" or torch.cuda.is_available(), "training in fp16 needs a CUDA GPU")
-    if choice != "auto":
-        return "no" if choice == "fp32" else choice
-    if torch.cuda.is_available():
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
-
-
 class _Split:
     def __init__(
         self, files: Sequence[File], distortion: Distortion, settings: Training, limit: int
@@ -108,26 +97,18 @@ class _Trainer:
     ) -> None:
         self.model, self.settings, self.data, self.out, self.run = model, settings, data, out, run
         self.layout = TransferTransfoFormat(tokenizer, settings.history_tokens)
-        AcceleratorState._reset_state()  # or an earlier run in this process fixes the precision
-        self.accelerator = Accelerator(
-            cpu=not torch.cuda.is_available(), mixed_precision=mixed_precision(settings.precision)
-        )
-        require(
-            settings.accumulate % self.accelerator.num_processes == 0,
-            "--accumulate must be a multiple of the number of processes",
-        )
-        network.prepare_for_packing(model)
-        model.to(self.accelerator.device)
-        network.prepare_for_training(model, self.accelerator.mixed_precision != "no")
-        adam = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
-        self.scorer, self.optimizer = self.accelerator.prepare(Scorer(model), adam)
+        self.learner = Learner(model, settings)
+        self.accelerator = self.learner.accelerator
         self.update_size = settings.batch_size * settings.accumulate
         self.epoch_updates = math.ceil(len(data.examples) / self.update_size)
         self.total = self.epoch_updates * settings.epochs
-        self.done = 0
         self.epochs: list[dict[str, float]] = []
         if (out / RESUME).exists():
             self._resume()
+
+    @property
+    def done(self) -> int:
+        return self.learner.updates
 
     def fit(self, held_out: _Split | None, save_seconds: float) -> None:
         is_main = self.accelerator.is_main_process
@@ -147,9 +128,10 @@ class _Trainer:
                 start = self.done % self.epoch_updates * self.update_size
                 # An epoch's last update is filled up from its start, so no process sits idle.
                 examples = [order[(start + i) % len(order)] for i in range(self.update_size)]
-                bar.set_postfix(self._update(examples, epoch), refresh=False)
+                instances = [self._instance(example, epoch) for example in examples]
+                rate = self.settings.learning_rate * (1 - self.done / self.total)
+                bar.set_postfix(self.learner.update(instances, rate), refresh=False)
                 bar.update()
-                self.done += 1
                 if is_main and held_out and self.done % self.epoch_updates == 0:
                     self._validate(held_out, epoch)
                 if is_main and time.monotonic() - saved_at >= save_seconds:
@@ -168,32 +150,6 @@ class _Trainer:
         self.accelerator.wait_for_everyone()
         self.accelerator.free_memory()
         return record
-
-    def _update(self, examples: list[Example], epoch: int) -> dict[str, float]:
-        settings, accelerator = self.settings, self.accelerator
-        self.scorer.train()
-        for group in self.optimizer.param_groups:
-            group["lr"] = settings.learning_rate * (1 - self.done / self.total)
-        mine = range(accelerator.process_index, settings.accumulate, accelerator.num_processes)
-        losses = torch.zeros(2, device=accelerator.device)
-        for number in mine:
-            batch = examples[number * settings.batch_size : (number + 1) * settings.batch_size]
-            # Dropout is seeded by the batch, so that neither resuming nor more devices changes it.
-            torch.manual_seed(
-                random.Random(f"{settings.seed}:{self.done}:{number}").getrandbits(63)
-            )
-            is_last = number == mine[-1]
-            with contextlib.nullcontext() if is_last else accelerator.no_sync(self.scorer):
-                lm, choice = self.scorer([self._instance(e, epoch) for e in batch]).losses()
-                loss = settings.lm_weight * lm + settings.choice_weight * choice
-                accelerator.backward(loss / len(mine))
-            losses += torch.stack([lm, choice]).detach() / len(mine)
-        norm = accelerator.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm)
-        if not (accelerator.scaler or norm.isfinite()):  # in fp16, the scaler skips such updates
-            raise InputError("training diverged; try a lower --learning-rate in another folder")
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        return dict(zip(("lm", "choice"), losses.tolist(), strict=True))
 
     def _instance(self, example: Example, epoch: int) -> Instance:
         settings = self.settings
@@ -214,25 +170,15 @@ class _Trainer:
         log.info("epoch %d: validation perplexity %.2f, R5@1 %.3f", epoch + 1, perplexity, recall)
 
     def _save_progress(self) -> None:
-        state = {
-            "run": self.run,
-            "done": self.done,
-            "epochs": self.epochs,
-            "model": self.model.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
-            "scaler": self.accelerator.scaler and self.accelerator.scaler.state_dict(),
-        }
+        state = {"run": self.run, "epochs": self.epochs} | self.learner.state()
         with replacing(self.out / RESUME) as scratch:
             torch.save(state, scratch)
 
     def _resume(self) -> None:
         state = torch.load(self.out / RESUME, map_location="cpu", weights_only=True)
         _check_same_run(self.out, state["run"], self.run)
-        self.model.load_state_dict(state["model"])
-        self.optimizer.load_state_dict(state["optimizer"])
-        if self.accelerator.scaler and state.get("scaler"):
-            self.accelerator.scaler.load_state_dict(state["scaler"])
-        self.done, self.epochs = state["done"], state["epochs"]
+        self.learner.restore(state)
+        self.epochs = state["epochs"]
         log.info("%s: resuming at update %d of %d", self.out, self.done, self.total)
 
 

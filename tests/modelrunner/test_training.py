@@ -37,10 +37,11 @@ def test_losses_and_gradients_equal_those_of_the_double_heads_model(tiny_bases, 
     network.prepare_for_training(ours)
     layout = TransferTransfoFormat(tokenizer, 256)
     instances = [make_instance(layout, history, CANDIDATES, 512) for history in HISTORIES]
-    output, losses = theirs(**padded_batch(instances, device)), Scorer(ours)(instances).losses()
-    torch.testing.assert_close(losses, (output.loss, output.mc_loss))
-    (output.loss + output.mc_loss).backward()
-    sum(losses).backward()
+    for batch in (instances, instances[1:]):  # the second's gradients are added to the first's
+        output, losses = theirs(**padded_batch(batch, device)), Scorer(ours)(batch).losses()
+        torch.testing.assert_close(losses, (output.loss, output.mc_loss))
+        (output.loss + output.mc_loss).backward()
+        sum(losses).backward()
     gradients = [{n: p.grad for n, p in model.named_parameters()} for model in (ours, theirs)]
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-4)
 
@@ -124,9 +125,9 @@ def test_a_killed_run_resumes_to_the_same_weights(reference, tmp_path):
 @pytest.mark.skipif(torch.cuda.device_count() == 1, reason="each process needs a GPU of its own")
 def test_two_processes_train_to_the_same_model(reference, tmp_path):
     folder, _, _, command = reference
-    launcher = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1".split()
-    port = ["--master-port", str(free_port())]
-    subprocess.run([sys.executable, *launcher, *port, *command, "--out", tmp_path], check=True)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    address = ["--master-addr", "127.0.0.1", "--master-port", str(free_port())]
+    subprocess.run([*launcher, *address, *command, "--out", tmp_path], check=True)
     plan = Evaluation(16, f1=False)
     one, two = (evaluate(str(f), [SAMPLE], plan=plan)["sample"]["all"] for f in (folder, tmp_path))
     assert two["perplexity"]["mean"] == pytest.approx(one["perplexity"]["mean"], rel=1e-3)
