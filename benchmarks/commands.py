@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.faults import rating_load
-from benchmarks.measure import Run, dialogs, header, row, timed
+from benchmarks.measure import Run, dialogs, header, peer_environment, row, server_peak, timed
 from benchmarks.studies import snippets, write_ratings
 from modelrunner.dialogs import read_dialogs
 from tests.installation import Installation, snippet_records, write_lines
@@ -34,16 +34,12 @@ def at_size(site: Installation, size: int) -> Iterator[tuple[str, object]]:
     """`size` snippets, ten times as many ratings, and twice as many turns."""
     name = f"study-{size}"
     pairs = write_ratings(site.folder / "pairs.csv", size * 5 // 4, size // 100, 250)
-    ours, theirs = (
-        run(site, "report", "--ratings", pairs),
-        timed([sys.executable, "-c", BOOTSTRAP, pairs]),
-    )
-    loop = float(theirs.output)
+    peer = peer_environment("statsmodels", "statsmodels==0.15.*", sys.executable)
+    ours = run(site, "report", "--ratings", pairs)
+    theirs = timed([f"{peer}/python", "-c", BOOTSTRAP, pairs])
+    theirs = theirs._replace(seconds=float(theirs.output))
     yield "`report --ratings`", ours
-    yield (
-        "statsmodels' kappa, the bootstrap loop alone",
-        (f"{loop:.2f} s ({loop / ours.seconds:.1f}× ours)"),
-    )
+    yield "statsmodels' bootstrap loop", f"{theirs}: {theirs.seconds / ours.seconds:.1f}× ours"
     file = write_lines(site.folder / "large.jsonl", snippets(size))
     ratings = write_ratings(site.folder / "ratings.csv", size, size // 100, 250)
     links = site.add_study(
@@ -65,7 +61,7 @@ def at_size(site: Installation, size: int) -> Iterator[tuple[str, object]]:
         (f"{max(load.waits):.2f} s, {sum(load.failures)} errors"),
     )
     turns = [
-        m.text for part in ("freq", "rare") for m in read_dialogs(dialogs(f"test_{part}")).messages
+        m.text for part in ("freq", "rare") for m in read_dialogs(dialogs(f"valid_{part}")).messages
     ]
     messages = [{"role": str(i % 2), "content": turns[i % len(turns)]} for i in range(2 * size)]
     file = write_lines(
@@ -80,21 +76,21 @@ def start_up(site: Installation) -> None:
     site.admin_password()
     paper = write_ratings(site.folder / "paper.csv", 100, 2, 60)
 
-    def serve() -> float:
+    def serve() -> Run:
         start = time.perf_counter()
         site.serve()
-        seconds = time.perf_counter() - start
+        started = Run(time.perf_counter() - start, server_peak(site.server.pid), "")
         site.kill()
-        return seconds
+        return started
 
     header("command", "median of 5")
     for name, job in {
-        "`--help`": lambda: run(site, "--help").seconds,
-        "`assign`": lambda: run(site, "assign", "study", "ana=1-60", "ben=41-100").seconds,
+        "`--help`": lambda: run(site, "--help"),
+        "`assign`": lambda: run(site, "assign", "study", "ana=1-60", "ben=41-100"),
         "`serve`, until it answers": serve,
-        "`report`, the paper's size": lambda: run(site, "report", "--ratings", paper).seconds,
+        "`report`, the paper's size": lambda: run(site, "report", "--ratings", paper),
     }.items():
-        row(name, f"{statistics.median(job() for _ in range(5)):.2f} s")
+        row(name, statistics.median_low(job() for _ in range(5)))
 
 
 def main() -> None:

@@ -1,11 +1,15 @@
 """Timing a process, and printing rows of a Markdown table."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from modelrunner.dialogs import SAMPLE
 from tests.installation import ROOT
@@ -32,6 +36,13 @@ def timed(command: Sequence[object], **options: Any) -> Run:
         seconds = time.perf_counter() - start
         assert done.returncode == 0, done.stderr
         return Run(seconds, int(peak.read()) / 1024, done.stdout)
+
+
+def server_peak(pid: int) -> float:
+    """Megabytes: the peaks of a running process and its workers, added up."""
+    pids = [pid, *(child.pid for child in psutil.Process(pid).children())]
+    statuses = "".join(Path(f"/proc/{each}/status").read_text() for each in pids)
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
 
 
 def row(*cells: object) -> None:

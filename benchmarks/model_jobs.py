@@ -35,7 +35,7 @@ Work = Callable[[int], object]
 
 
 def examples(count: int) -> list[Example]:
-    return draw(EXAMPLES, count, seed=count)
+    return draw(EXAMPLES, count, seed=count + 1)
 
 
 def requests(count: int) -> list[Request]:

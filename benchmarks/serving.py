@@ -8,9 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import psutil
-
-from benchmarks.measure import header, row
+from benchmarks.measure import header, row, server_peak
 from benchmarks.pearmut import PearmutRater, pearmut
 from benchmarks.studies import snippets
 from tests.chromium import chromium
@@ -44,8 +42,7 @@ def load(raters: list[Any], pid: int) -> tuple[float, float, float]:
     with ThreadPoolExecutor(ANNOTATORS) as pool:
         list(pool.map(saves, raters[1:]))
     rate = ANNOTATORS * SAVES_EACH / (time.perf_counter() - start)
-    processes = [psutil.Process(pid), *psutil.Process(pid).children()]
-    return alone, rate, sum(process.memory_full_info().pss for process in processes) / 2**20
+    return alone, rate, server_peak(pid)
 
 
 def in_browser(page: Any, rate: Callable[[], object], selector: str) -> float:

@@ -13,7 +13,7 @@ from modelrunner.settings import Distortion
 
 
 def snippets(count: int) -> Iterator[dict]:
-    examples = make_examples(read_dialogs(dialogs("test_rare_audio")), Distortion("real"), 1)
+    examples = make_examples(read_dialogs(dialogs("test_freq_audio")), Distortion("real"), 1)
     for number in range(count):
         example, *others = (examples[(number + 37 * i) % len(examples)] for i in range(5))
         yield {
