@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
+import msgspec
 from django.conf import settings
 from django.db import connection, connections, transaction
 from django.db.models import DateTimeField, JSONField, Model, QuerySet
@@ -91,10 +92,14 @@ def insert_rows(
     fields = [every.pop(name) for name in names]
     unnamed = [field for field in every.values() if not field.primary_key]
     defaults = [field.get_db_prep_save(field.get_default(), database) for field in unnamed]
-    adapted = [i for i, field in enumerate(fields) if isinstance(field, JSONField | DateTimeField)]
     values = [[*row, *defaults] for row in rows]
-    for row, index in itertools.product(values, adapted):
-        row[index] = fields[index].get_db_prep_save(row[index], database)
+    for index, field in enumerate(fields):
+        if isinstance(field, JSONField):
+            for row in values:
+                row[index] = msgspec.json.encode(row[index]).decode()
+        elif isinstance(field, DateTimeField):
+            for row in values:
+                row[index] = field.get_db_prep_save(row[index], database)
     quote = database.ops.quote_name
     columns = [quote(field.column) for field in fields + unnamed]
     with database.cursor() as cursor:

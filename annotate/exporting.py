@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pandas as pd
 from django.forms.models import model_to_dict
 
@@ -21,7 +22,7 @@ from annotate.reporting import ratings_table, study_report
 from annotate.study_file import FORMAT, is_export_of
 from datafiles import InputError
 from datafiles.tables import csv_text
-from datafiles.writing import json_lines, replacing
+from datafiles.writing import replacing
 
 _SECRET_TERMS = ["id", "study", "token", "is_open", "completion_code", "failed_code"]
 
@@ -29,7 +30,7 @@ _SECRET_TERMS = ["id", "study", "token", "is_open", "completion_code", "failed_c
 class Export:
     def __init__(self, study: Study, baseline: str | None = None) -> None:
         self.study, self.baseline = study, baseline
-        self.files: dict[str, Callable[[], str | Iterable[str]]] = {
+        self.files: dict[str, Callable[[], str | Iterator[bytes]]] = {
             "ratings.csv": lambda: csv_text(self.ratings),
             "report.html": lambda: render(self.report, "html"),
             "report.json": lambda: render(self.report, "json"),
@@ -64,15 +65,14 @@ class Export:
 
     def content(self, name: str) -> Iterator[bytes]:
         made = self.files[name]()
-        return (part.encode() for part in ([made] if isinstance(made, str) else made))
+        return iter([made.encode()]) if isinstance(made, str) else made
 
-    def _snippets(self) -> Iterable[str]:
+    def _snippets(self) -> Iterator[bytes]:
         fields = ("set", "id", "history", "model_input", "responses", "raw_responses", "generation")
-        return json_lines(
-            {"snippet": number} | {name: value for name in fields if (value := getattr(each, name))}
-            for snippet_set in self.study.sets.all()
-            for number, each in stored_snippets(snippet_set)
-        )
+        for snippet_set in self.study.sets.all():
+            for number, each in stored_snippets(snippet_set):
+                filled = {name: value for name in fields if (value := getattr(each, name))}
+                yield msgspec.json.encode({"snippet": number} | filled) + b"\n"
 
     def _settings(self) -> str:
         study = self.study

@@ -7,6 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
 from analysis.scale import MAX_SYSTEMS
 from annotate.database import chunks, in_key_order, insert_rows, writing
 from annotate.models import Response, Snippet, SnippetSet, Study
@@ -86,8 +90,9 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
             rows.values_list("pk", "snippet", "system", "text", "raw_text")
         ):
             responses[snippet].append(rest)
-        fields = ("pk", "number", "source_id", "history", "model_input")
-        for pk, number, *content in list(snippets.order_by("number").values_list(*fields)):
+        turns = (Cast(name, TextField()) for name in ("history", "model_input"))
+        in_order = snippets.order_by("number").values_list("pk", "number", "source_id", *turns)
+        for pk, number, *content in list(in_order):
             texts = {systems[system]: text for system, text, _ in responses[pk]}
             raw = {systems[system]: raw for system, _, raw in responses[pk] if raw is not None}
             source_id, (history, model_input) = content[0], map(_turns, content[1:])
@@ -105,8 +110,9 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
             yield number, stored
 
 
-def _turns(stored: Any) -> Turns:
-    return [{"speaker": turn["speaker"], "text": turn["text"]} for turn in stored]  # in this order
+def _turns(stored: str) -> Turns:
+    turns = msgspec.json.decode(stored)  # faster than Django's decoding, on most of a study's bytes
+    return [{"speaker": turn["speaker"], "text": turn["text"]} for turn in turns]  # in this order
 
 
 def _check_spelling(what: str, known: Iterable[str], uses: Iterable[tuple[str, str]]) -> int:

@@ -60,7 +60,7 @@ def test_behind_nginx_with_tls(tmp_path, prefix):
                 return browser.post(page.url, dict(hidden) | fields)
 
             page = browser.get(origin + re.search(r'href="(\S+)">Start', browser.get(link).text)[1])
-            for address in re.findall(r'(?:href|src)="([^"]+)"', page.text):
+            for address in re.findall(r'(?:href|src)="(?!data:)([^"]+)"', page.text):
                 assert address.startswith(f"{prefix}/")
                 assert browser.get(origin + address).ok
             assert "Snippet 2 of 2" in send(page, r1q1=1, r2q1=2, r3q1=3, r4q1=4).text
