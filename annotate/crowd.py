@@ -35,6 +35,7 @@ class Forecast:
     held: int  # unrated snippets of named annotators, which the crowd is not offered
     people: int
     cap: int
+    started: int
     minutes: int | None
 
     def __str__(self) -> str:
@@ -47,9 +48,13 @@ class Forecast:
             f" This counts on {self.held} snippets that named annotators have yet to rate; "
             "revoke their links to offer those too."
         ) * bool(self.held)
+        room = (
+            f"none can start until you raise the maximum of {self.cap}"
+            if self.people and self.started >= self.cap
+            else f"at most {self.cap} may start"
+        )
         return (
-            f"{self.people} more participants are needed, if none drops out; "
-            f"at most {self.cap} may start. {each}{held}"
+            f"{self.people} more participants are needed, if none drops out; {room}. {each}{held}"
         )
 
 
@@ -92,6 +97,7 @@ def forecast(recruitment: Recruitment) -> Forecast:
         held=Assignment.objects.of(study).counting().filter(saved_at=None, expires_at=None).count(),
         people=max([math.ceil(sum(needs) / recruitment.batch), *needs]),
         cap=_cap(recruitment),
+        started=_started(study),
         minutes=math.ceil(statistics.median(seconds) * batch / 60) if seconds else None,
     )
 
@@ -154,8 +160,12 @@ def _locked(recruitment: Recruitment) -> Recruitment:
 
 
 def _admits(recruitment: Recruitment) -> bool:
-    started = recruitment.study.annotators.filter(is_participant=True).count()
-    return recruitment.is_open and recruitment.study.is_open and started < _cap(recruitment)
+    study = recruitment.study
+    return recruitment.is_open and study.is_open and _started(study) < _cap(recruitment)
+
+
+def _started(study: Study) -> int:
+    return study.annotators.filter(is_participant=True).count()
 
 
 def _cap(recruitment: Recruitment) -> int:

@@ -43,20 +43,24 @@ def take_part(link: str, number: int) -> tuple[str, str]:
     return kind, "excluded" if "FAILED" in rater.request(rater.address).text else "accepted"
 
 
-def crowd_run(site: Installation, snippets: int) -> tuple[Counter[tuple[str, str]], Counter[int]]:
+def crowd_run(
+    site: Installation, snippets: int, *options: object
+) -> tuple[Counter[tuple[str, str]], Counter[int]]:
     """What became of each kind of participant, and how many snippets got how many ratings."""
     site.add_study(snippet_records(snippets))
-    link = site.run("recruit", "study", *TERMS.split()).splitlines()[0]
+    link = site.run("recruit", "study", *TERMS.split(), *options).splitlines()[0]
     site.serve()
     outcomes: Counter[tuple[str, str]] = Counter()
+    have_claims_expired = False
     for _ in range(30):
         numbers = range(outcomes.total(), outcomes.total() + max(snippets // 10, 30))
         with ThreadPoolExecutor(30) as pool:
             wave = list(pool.map(lambda number: take_part(link, number), numbers))
         outcomes.update(wave)
-        if all(outcome == "turned away" for _, outcome in wave):
+        turned_away = [outcome == "turned away" for _, outcome in wave]
+        if all(turned_away) and have_claims_expired:
             break
-        if any(outcome == "turned away" for _, outcome in wave):
+        if have_claims_expired := any(turned_away):
             site.run("shell", "-c", AN_HOUR_PASSES)
     accepted = Counter(row["snippet"] for row in site.ratings() if not row["excluded"])
     return outcomes, Counter(accepted[str(number + 1)] // 4 for number in range(snippets))

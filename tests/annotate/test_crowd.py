@@ -133,10 +133,12 @@ def test_a_pause_turns_visitors_away_for_now_and_hides_no_code(study, terms):
     assert b"GOOD" in finished.get(finished.address).content
 
 
-def test_the_cap_holds(study):
+def test_the_cap_holds_and_the_admin_is_told(study):
     terms = crowd.recruit(study, batch=2, max_participants=1)
     second = arrive(terms)
+    assert "at most 1 may start" in str(crowd.forecast(terms))
     take_part(terms)
+    assert "until you raise the maximum of 1" in str(crowd.forecast(terms))
     assert "This study is full" in second.send(second.form()).text
 
 

@@ -132,7 +132,8 @@ def test_a_rush_of_participants_gets_no_snippet_too_many_ratings(site):
 
 @pytest.mark.database
 def test_a_crowd_with_dropouts_and_clickers_fills_the_study(site):
-    outcomes, ratings = crowd_run(site, 60)
+    # Room for the whole first wave, and no cap to reach, in whatever order people arrive.
+    outcomes, ratings = crowd_run(site, 200, "--max-participants", 999)
     assert min(ratings) >= 3
     assert outcomes["random", "excluded"] + outcomes["dropout", "left"] > 0
 
