@@ -101,7 +101,11 @@ def their_evaluate(source: str) -> Work:
 
 def our_train(source: str) -> Work:
     learner = Learner(OpenAIGPTDoubleHeadsModel.from_pretrained(source), PAPER)
-    return _training(source, lambda made: learner.update(made, PAPER.learning_rate))
+
+    def update(made: list[Instance]) -> None:
+        learner.update(made, lambda encoded: encoded, PAPER.learning_rate)
+
+    return _training(source, update)
 
 
 def their_train(source: str) -> Work:

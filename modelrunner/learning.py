@@ -2,7 +2,8 @@
 
 import contextlib
 import random
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import torch
 from accelerate import Accelerator
@@ -12,6 +13,8 @@ from datafiles import InputError
 from modelrunner import network
 from modelrunner.settings import Training, require
 from modelrunner.transfertransfo import Instance, Scorer
+
+T = TypeVar("T")
 
 
 def mixed_precision(choice: str) -> str:
@@ -41,13 +44,15 @@ class Learner:
         adam = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
         self.scorer, self.optimizer = self.accelerator.prepare(Scorer(model), adam)
 
-    def update(self, instances: list[Instance], learning_rate: float) -> dict[str, float]:
-        """Every process gives all of the update's instances. Returns the losses of its share."""
+    def update(
+        self, examples: list[T], encode: Callable[[T], Instance], learning_rate: float
+    ) -> dict[str, float]:
+        """Every process gives all the examples, but encodes and reports only its own share."""
         settings, accelerator, size = self.settings, self.accelerator, self.settings.batch_size
         self.scorer.train()
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate
-        batches = [instances[start : start + size] for start in range(0, len(instances), size)]
+        batches = [examples[start : start + size] for start in range(0, len(examples), size)]
         mine = range(accelerator.process_index, len(batches), accelerator.num_processes)
         losses = torch.zeros(2, device=accelerator.device)
         for number in mine:
@@ -57,7 +62,7 @@ class Learner:
             )
             is_last = number == mine[-1]
             with contextlib.nullcontext() if is_last else accelerator.no_sync(self.scorer):
-                lm, choice = self.scorer(batches[number]).losses()
+                lm, choice = self.scorer([encode(each) for each in batches[number]]).losses()
                 loss = settings.lm_weight * lm + settings.choice_weight * choice
                 accelerator.backward(loss / len(mine))
             losses += torch.stack([lm, choice]).detach() / len(mine)

@@ -1,5 +1,6 @@
 """Fine-tuning TransferTransfo, on one device or, through Accelerate, on several."""
 
+import functools
 import hashlib
 import json
 import logging
@@ -122,15 +123,15 @@ class _Trainer:
         )
         saved_at = time.monotonic()
         for epoch in range(self.done // self.epoch_updates, self.settings.epochs):
+            encode = functools.partial(self._instance, epoch=epoch)
             order = list(self.data.examples)
             random.Random(f"{self.settings.seed}:{epoch}").shuffle(order)
             while self.done < (epoch + 1) * self.epoch_updates:
                 start = self.done % self.epoch_updates * self.update_size
                 # An epoch's last update is filled up from its start, so no process sits idle.
                 examples = [order[(start + i) % len(order)] for i in range(self.update_size)]
-                instances = [self._instance(example, epoch) for example in examples]
                 rate = self.settings.learning_rate * (1 - self.done / self.total)
-                bar.set_postfix(self.learner.update(instances, rate), refresh=False)
+                bar.set_postfix(self.learner.update(examples, encode, rate), refresh=False)
                 bar.update()
                 if is_main and held_out and self.done % self.epoch_updates == 0:
                     self._validate(held_out, epoch)

@@ -3,7 +3,6 @@
 import copy
 
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -38,9 +37,8 @@ def terms(request: HttpRequest, study: Study) -> HttpResponse:
         context["reach_note"] = links.reach_note()
         context["forecast"] = crowd.forecast(stored)
         context["random_pass"] = f"{attention.chance_of_passing_at_random(stored):.0%}"
-        context["people"] = study.annotators.filter(is_participant=True).aggregate(
-            started=Count("pk"), excluded=Count("pk", filter=~Q(excluded_because=""))
-        )
+        participants = study.annotators.filter(is_participant=True)
+        context["excluded"] = participants.exclude(excluded_because="").count()
     return render(request, "admin/recruit.html", context)
 
 
