@@ -26,8 +26,8 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 .venv/installed: requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Misheard needs Python 3.11 or newer")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Misheard needs Python 3.15 or newer")'
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install -r requirements.txt
 	touch $@
 

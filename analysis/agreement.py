@@ -72,7 +72,7 @@ class Overlap:
         self.shares = ratio(self._sum(counts.multiply(1 / self.raters[:, None])), units[:, None])
         self.totals = self._sum(counts)  # [1 + snippets, categories]
 
-    def bucketed(self, scale: Scale) -> "Overlap":
+    def bucketed(self, scale: Scale) -> Overlap:
         bucket = np.sign(np.array(scale.points) - scale.midpoint).astype(int) + 1
         return Overlap(self.counts @ sparse.csr_array(np.eye(3)[bucket]), self.snippet)
 

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from analysis.results import Estimate
 
-Bounds = tuple[float, float]
+type Bounds = tuple[float, float]
 UNBOUNDED = (-math.inf, math.inf)
 NO_SPREAD = 1e-12
 

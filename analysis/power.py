@@ -12,12 +12,13 @@ from statsmodels.stats.power import ttest_power
 
 from analysis.agreement import Overlap
 from analysis.panel import Panel
-from analysis.ratings import Scales
+from analysis.reading.layout import Layout
+from analysis.reading.ratings import Scales
 from analysis.report import load, panels, without_excluded
 from analysis.scale import Scale
 from analysis.scores import paired_scores
-from datafiles import InputError
-from datafiles.source import File
+from userfiles import InputError
+from userfiles.source import File
 
 MAX_SNIPPETS = 10_000_000
 
@@ -101,9 +102,11 @@ def power_of(snippets: int, overlap: int, goal: Goal, variation: Variation) -> f
     return float(np.nan_to_num(ttest_power(effect, snippets, alpha, alternative="larger"), nan=1))
 
 
-def variation_of_pilot(ratings: pd.DataFrame | File, scales: Scales = Scale()) -> Variation:
+def variation_of_pilot(
+    ratings: pd.DataFrame | File, scales: Scales = Scale(), layout: Layout = Layout()
+) -> Variation:
     """The largest of each deviation over the pilot's sets and questions."""
-    table, _ = without_excluded(load(ratings, scales), {})
+    table, _ = without_excluded(load(ratings, scales, layout), {})
     found = [_variation(panel) for panel in panels(table, scales).values()]
     if not (usable := [each for each in found if np.isfinite(each).all() and each[2] > 0]):
         raise InputError(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Mapping
 
 import pandas as pd
@@ -11,13 +12,16 @@ from analysis.agreement import agreement, disagreements
 from analysis.annotators import ranking_conflict, summarise_annotators
 from analysis.pairs import annotator_pairs
 from analysis.panel import Panel
-from analysis.ratings import KEY, Scales, read_ratings, scale_of, tidy_ratings
+from analysis.reading.layout import Layout
+from analysis.reading.ratings import KEY, Scales, read_ratings, scale_of, tidy_ratings
 from analysis.results import Exclusion, Report, Result, Study
 from analysis.scale import Scale
-from datafiles import InputError
-from datafiles.source import File
+from userfiles import InputError
+from userfiles.source import File
 
-MAX_RESULTS = 500  # sets times questions
+log = logging.getLogger(__name__)
+
+MAX_RESULTS = 10_000  # sets times questions: as many as a study can have
 
 
 def build_report(
@@ -28,12 +32,16 @@ def build_report(
     exclude: Mapping[str, str] | None = None,
     wer: Mapping[str, dict[str, float]] | None = None,
     study: Study | None = None,
+    layout: Layout = Layout(),
 ) -> Report:
     """`scale` is 1-5 unless given. `exclude` has a reason for each annotator to leave out, and
-    `wer` the word error rate of what the models heard, by set and snippet.
+    `wer` the word error rate of what the models heard, by set and snippet. `layout` says what
+    columns are, where their names do not.
     """
     scales = scale or Scale()
-    table = load(ratings, scales)
+    table = load(ratings, scales, layout)
+    if study is None and table.groupby(["set", "question"], observed=True).ngroups > MAX_RESULTS:
+        raise InputError(f"more than the limit of {MAX_RESULTS:,} combinations of set and question")
     if baseline is not None and baseline not in table["system"].cat.categories:
         known = ", ".join(table["system"].cat.categories)
         raise InputError(f'the baseline "{baseline}" is not one of the rated systems: {known}')
@@ -54,19 +62,19 @@ def build_report(
     return Report(signature, study or Study(), baseline, annotators, results, exclusions, notes)
 
 
-def load(ratings: pd.DataFrame | File, scales: Scales) -> pd.DataFrame:
+def load(ratings: pd.DataFrame | File, scales: Scales, layout: Layout) -> pd.DataFrame:
     if isinstance(ratings, pd.DataFrame):
-        return tidy_ratings(ratings, scales)
-    table = read_ratings(ratings, scales)
-    if table.empty:
-        raise InputError(f"{getattr(ratings, 'name', ratings)}: holds no ratings")
+        table, reading, has_unused = tidy_ratings(ratings, scales, layout=layout)
+        if has_unused:
+            log.warning("%s", reading)
+        return table
+    table, reading, _ = read_ratings(ratings, scales, layout=layout)
+    log.info("%s", reading)
     return table
 
 
 def panels(table: pd.DataFrame, scales: Scales) -> dict[tuple[str, str], Panel]:
     groups = table.groupby(["set", "question"], observed=True)
-    if groups.ngroups > MAX_RESULTS:
-        raise InputError(f"more than the limit of {MAX_RESULTS} combinations of set and question")
     return {key: Panel(rows, scale_of(key[1], scales)) for key, rows in groups}
 
 

@@ -148,7 +148,9 @@ class Study:
     generation: list[dict[str, Any]] = field(default_factory=list)
     completeness: Completeness | None = None
     collected_here: bool = False  # every rating was given on our blind, balanced pages
-    recruitment: str = ""
+    wer_rule: str = ""  # completes "words were compared ..."
+    recruitment: str = ""  # this and the next are sentences for the methods
+    provenance: str = ""
 
 
 @dataclass

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from datafiles import InputError
-from datafiles.source import whole_number
+from userfiles import InputError
+from userfiles.source import is_missing, whole_number
 
 MAX_POINTS = 101
 MAX_SYSTEMS = 200
@@ -15,7 +15,9 @@ AGREEMENT_LABELS = (
     "Agree",
     "Strongly Agree",
 )
-_MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "-")
+_NO_RATING = re.compile(
+    r"(n/a|na|not applicable)\b\D*|can(not|'t) (tell|judge|say|rate)\D*|skip(ped)?"
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Scale:
             raise InputError(f"a scale runs from low to high and has 2 to {MAX_POINTS} points")
 
     @classmethod
-    def parse(cls, text: str) -> "Scale":
+    def parse(cls, text: str) -> Scale:
         ends = re.fullmatch(r"\s*(-?\d{1,4})\s*(?:-|\u2013|\.\.|to)\s*(-?\d{1,4})\s*", text)
         if not ends:
             raise InputError(f'"{text}" is not a scale; write it like 1-5')
@@ -58,6 +60,8 @@ class Scale:
             name = re.escape(label.casefold())
             if label and re.fullmatch(rf"({point}\W+)?{name}\)?( \({point}\))?", text):
                 return point
-        if text in _MISSING:
+        if text == "neutral" and labels == AGREEMENT_LABELS:
+            return self.points[2]
+        if is_missing(text) or _NO_RATING.fullmatch(text):
             return None
         raise InputError(f'"{cell[:40]}" is not a whole number or a label of the scale {self}')

@@ -5,8 +5,10 @@ import os
 import sys
 from pathlib import Path
 
+lazy from django.core.management import execute_from_command_line
+
 from analysis import __version__
-from datafiles import InputError
+from userfiles import InputError
 
 COMMANDS = {
     "Start": {
@@ -52,12 +54,12 @@ def main() -> None:
     else:
         # By default, collecting garbage takes a fifth of the time of imports and large files.
         gc.set_threshold(200_000, 20, 100)
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         os.environ["DJANGO_SETTINGS_MODULE"] = "annotate.settings"
-        from django.core.management import execute_from_command_line
-
         try:
             execute_from_command_line()
-            gc.freeze()  # nor is it worth collecting on the way out
+            if "torch" not in sys.modules:  # its compiler would report what is left as leaks
+                gc.freeze()  # nor is it worth collecting on the way out
         except InputError as error:  # from the settings; commands report their own
             sys.exit(f"Error: {error}")
 

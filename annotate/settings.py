@@ -4,7 +4,9 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
-from annotate import environment
+from django.utils.csp import CSP
+
+from annotate.hosting import environment
 
 PACKAGES = Path(__file__).resolve().parent.parent
 HOME = environment.private_home()
@@ -12,7 +14,7 @@ SECRET_KEY = os.environ.get("MISHEARD_SECRET_KEY") or (HOME / "secret_key").read
 DEBUG = False
 
 DATABASES = {"default": environment.database(HOME)}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+LOCKS = environment.lock_folder(HOME, DATABASES["default"])
 TIME_ZONE = "UTC"
 USE_I18N = False
 
@@ -33,7 +35,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "annotate.middleware.Gate",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
+    "annotate.hosting.middleware.Gate",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotate.urls"
@@ -70,7 +73,17 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = IS_HTTPS
 SECURE_HSTS_SECONDS = 30 * 24 * 3600 * IS_HTTPS
 # HSTS for subdomains, and preloading, would bind hosts that are not ours to decide for.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-CSRF_FAILURE_VIEW = "annotate.views.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "annotate.hosting.errors.csrf_failure"
+SECURE_CSP = {
+    "default-src": [CSP.NONE],
+    "script-src": [CSP.SELF],
+    "style-src": [CSP.SELF],
+    "img-src": [CSP.SELF, "data:"],
+    "connect-src": [CSP.SELF],
+    "form-action": [CSP.SELF],
+    "base-uri": [CSP.NONE],
+    "frame-ancestors": [CSP.NONE],
+}
 
 STATIC_URL = f"{PATH_PREFIX}/static/"
 STATICFILES_DIRS = [PACKAGES / "analysis" / "render" / "static"]
@@ -96,20 +109,20 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_CLIENT_IP_CALLABLE = "annotate.middleware.client_address"
-AXES_LOCKOUT_CALLABLE = "annotate.views.errors.locked_out"
+AXES_CLIENT_IP_CALLABLE = "annotate.hosting.middleware.client_address"
+AXES_LOCKOUT_CALLABLE = "annotate.hosting.errors.locked_out"
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"without_links": {"()": "annotate.logs.WithoutLinks"}},
+    "formatters": {"without_links": {"()": "annotate.hosting.logs.WithoutLinks"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "without_links"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
         "gunicorn.error": {"handlers": [], "level": "WARNING", "propagate": True},
         "huggingface_hub": {"level": "ERROR"},
-        "bs4": {"level": "ERROR"},
+        "analysis": {"level": "INFO"},
         "modelrunner": {"level": "INFO"},
         "annotate": {"level": "INFO"},
     },

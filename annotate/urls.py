@@ -2,7 +2,8 @@ from django.contrib.auth import views as auth
 from django.urls import include, path, register_converter
 from django.urls.converters import IntConverter
 
-from annotate.views import accounts, assign, crowd, rate, recruit, results, setup, studies, uploads
+from annotate.views.admin import accounts, assign, recruit, results, setup, studies, uploads
+from annotate.views.annotator import crowd, rate
 
 
 class IdConverter(IntConverter):
@@ -17,7 +18,7 @@ annotator_pages = [
     path("practice/<id:number>/", rate.practice, name="practice"),
     path("list/", rate.overview, name="overview"),
     path("more/", crowd.another_batch, name="another-batch"),
-    path("<id:page>/", rate.page, name="page"),
+    path("<id:assignment_id>/", rate.page, name="page"),
 ]
 study_pages = [
     path("", studies.dashboard, name="dashboard"),
@@ -51,6 +52,6 @@ urlpatterns = [
     path("admin/<id:study_id>/", include(study_pages)),
 ]
 
-handler400 = "annotate.views.errors.bad_request"
-handler404 = "annotate.views.errors.not_found"
-handler500 = "annotate.views.errors.server_error"
+handler400 = "annotate.hosting.errors.bad_request"
+handler404 = "annotate.hosting.errors.not_found"
+handler500 = "annotate.hosting.errors.server_error"

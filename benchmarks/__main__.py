@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-PARTS = ["models", "serving", "commands", "pages", "intervals", "simulator"]
+PARTS = ["models", "serving", "rush", "commands", "pages", "intervals", "simulator"]
 
 for part in sys.argv[1:] or PARTS:
     importlib.import_module(f"benchmarks.{part}").main()

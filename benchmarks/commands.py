@@ -2,17 +2,16 @@
 
 import re
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 
-from benchmarks.faults import rating_load
 from benchmarks.measure import Run, dialogs, header, peer_environment, row, server_peak, timed
 from benchmarks.studies import snippets, write_ratings
-from modelrunner.dialogs import read_dialogs
-from tests.installation import Installation, snippet_records, write_lines
-from tests.rater import signed_in
+from modelrunner.dialogs.reading import read_dialogs
+from tests.support.installation import Installation, snippet_records, write_lines
+from tests.support.load import rating_load
+from tests.support.rater import signed_in
 
 BOOTSTRAP = """
 import sys, time, numpy as np, pandas as pd
@@ -34,7 +33,7 @@ def at_size(site: Installation, size: int) -> Iterator[tuple[str, object]]:
     """`size` snippets, ten times as many ratings, and twice as many turns."""
     name = f"study-{size}"
     pairs = write_ratings(site.folder / "pairs.csv", size * 5 // 4, size // 100, 250)
-    peer = peer_environment("statsmodels", "statsmodels==0.15.*", sys.executable)
+    peer = peer_environment("statsmodels", "statsmodels==0.15.*")
     ours = run(site, "report", "--ratings", pairs)
     theirs = timed([f"{peer}/python", "-c", BOOTSTRAP, pairs])
     theirs = theirs._replace(seconds=float(theirs.output))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from modelrunner.transfertransfo import Instance
+from modelrunner.tf2.transfertransfo import Instance
 
 
 def padded_batch(

@@ -10,11 +10,11 @@ from analysis import scores
 from analysis.agreement import agreement
 from analysis.panel import Panel
 from analysis.power import Goal, plan_study, variation_of_pilot
-from analysis.ratings import tidy_ratings
+from analysis.reading.ratings import tidy_ratings
 from analysis.results import Estimate
 from analysis.scale import Scale
 from benchmarks.measure import header, row
-from benchmarks.simulation import PAPER, THREE_RATERS, Design, simulate
+from tests.support.simulation import PAPER, THREE_RATERS, Design, simulate
 
 STUDIES = 1_000
 EFFECTS = [0.4, 0, 0, 0]
@@ -27,7 +27,7 @@ def panels(design: Design, effects: list[float], count: int, seed: int) -> Itera
         np.concatenate([np.array(numbers) + lap * size for lap in range(count)])
         for numbers in design
     ]
-    table = tidy_ratings(simulate(np.random.default_rng(seed), laps, effects))
+    table = tidy_ratings(simulate(np.random.default_rng(seed), laps, effects)).table
     for rows in np.array_split(np.arange(len(table)), count):
         yield Panel(table.iloc[rows], Scale())
 
@@ -46,7 +46,10 @@ def check(design: Design, ratings_per_snippet: int) -> list[str]:
     gc.freeze()  # statsmodels collects garbage on every correction, which would take minutes
     [population] = panels([range(1, 200_001)] * 2, EFFECTS, 1, seed=0)
     truths = [estimate.value for estimate in figures(population)]
-    covered = [list(map(covers, figures(p), truths)) for p in panels(design, EFFECTS, STUDIES, 1)]
+    covered = [
+        list(map(covers, figures(p), truths, strict=True))
+        for p in panels(design, EFFECTS, STUDIES, 1)
+    ]
     false_alarms = [
         any(c.better for c in scores.comparisons(p)) for p in panels(design, [0] * 4, STUDIES, 2)
     ]

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -11,8 +12,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from modelrunner.dialogs import SAMPLE
-from tests.installation import ROOT
+from modelrunner.dialogs.reading import SAMPLE
+from tests.support.installation import ROOT
 
 DATA = ROOT.parent / "shared" / "data"
 PEERS = ROOT / "benchmarks" / ".peers"
@@ -62,11 +63,11 @@ def dialogs(name: str) -> str:
     return next(filter(os.path.exists, found), str(SAMPLE))
 
 
-def peer_environment(name: str, requirement: str, python: str) -> str:
+def peer_environment(name: str, requirement: str) -> str:
     """The bin folder of an environment that holds one peer."""
     folder = PEERS / name
     if not (folder / "installed").exists():
-        subprocess.run([python, "-m", "venv", folder], check=True)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin" / "pip", "install", "-q", requirement], check=True)
         (folder / "installed").touch()
     return str(folder / "bin")

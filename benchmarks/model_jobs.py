@@ -12,16 +12,16 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, OpenAIGPTDoubleHea
 
 from benchmarks.double_heads import padded_batch
 from benchmarks.measure import dialogs
-from modelrunner.decoding import LocalModel
-from modelrunner.dialogs import read_dialogs
-from modelrunner.evaluation import EXAMPLES_PER_PASS, score
-from modelrunner.examples import Distractors, Example, draw, make_examples
-from modelrunner.learning import Learner
-from modelrunner.loading import choose_device
-from modelrunner.prompts import TransferTransfoFormat
-from modelrunner.replies import Request
-from modelrunner.settings import Distortion, Runtime, Sampling, Training
-from modelrunner.transfertransfo import Instance, make_instance
+from modelrunner.backends.loading import choose_device
+from modelrunner.backends.local import LocalModel
+from modelrunner.backends.prompts import TransferTransfoFormat
+from modelrunner.backends.protocol import Request
+from modelrunner.dialogs.examples import Distractors, Example, draw, make_examples
+from modelrunner.dialogs.reading import read_dialogs
+from modelrunner.options import Distortion, Runtime, Sampling, Training
+from modelrunner.tf2.evaluation import EXAMPLES_PER_PASS, score
+from modelrunner.tf2.learning import Learner
+from modelrunner.tf2.transfertransfo import Instance, make_instance
 
 NEW_TOKENS = 20  # for every response, so that both sides do the same work
 PAPER = Training(precision="fp32")

@@ -12,9 +12,9 @@ from transformers import AutoTokenizer
 
 from benchmarks.measure import header, peer_environment, row, timed
 from benchmarks.model_jobs import requests
-from modelrunner.decoding import LocalModel
-from modelrunner.settings import Runtime
-from modelrunner.transfertransfo import from_base
+from modelrunner.backends.local import LocalModel
+from modelrunner.options import Runtime
+from modelrunner.tf2.transfertransfo import from_base
 
 GPT2, CHAT = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -40,7 +40,7 @@ def compare(
 
 
 def ctranslate2(folder: Path, sizes: tuple[int, int]) -> list:
-    programs = peer_environment("ctranslate2", "ctranslate2==4.8.*", sys.executable)
+    programs = peer_environment("ctranslate2", "ctranslate2==4.8.*")
     # Its converter needs torch and transformers, and borrows ours.
     convert = f"""import sys; sys.path += {sys.path!r}
 from ctranslate2.converters import TransformersConverter

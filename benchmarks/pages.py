@@ -6,8 +6,8 @@ import time
 
 from benchmarks.measure import header, row
 from benchmarks.studies import snippets, write_ratings
-from tests.installation import Installation
-from tests.rater import Rater, signed_in
+from tests.support.installation import Installation
+from tests.support.rater import Rater, signed_in
 
 ADMIN_PAGES = ["", "setup/", "assign/", "crowd/", "crowd/checks/", "preview/", "delete/"]
 ADMIN_PAGES += [f"snippets/?sort={sort}" for sort in ("number", "wer", "disagreement", "gap")]

@@ -1,23 +1,20 @@
-"""Pearmut, set up for the paper's study. It needs Python 3.12: set PEER_PYTHON if need be."""
+"""Pearmut, set up for the paper's study."""
 
 import http.client
 import json
-import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.measure import peer_environment, timed
-from tests.installation import free_port, wait_for_port
+from tests.support.installation import free_port, wait_for_port
 
 
 @contextmanager
 def pearmut(folder: Path, tasks: list[list[dict]]) -> Iterator[tuple[int, int]]:
     """A server with one list of snippets for each annotator. Gives its port and process id."""
-    programs = peer_environment(
-        "pearmut", "pearmut==1.1.6", os.environ.get("PEER_PYTHON", "python3.12")
-    )
+    programs = peer_environment("pearmut", "pearmut==1.1.6")
     info = {
         "assignment": "task-based",
         "protocol": "DA",

@@ -11,9 +11,9 @@ from typing import Any
 from benchmarks.measure import header, row, server_peak
 from benchmarks.pearmut import PearmutRater, pearmut
 from benchmarks.studies import snippets
-from tests.chromium import chromium
-from tests.installation import Installation
-from tests.rater import Rater
+from tests.support.chromium import chromium
+from tests.support.installation import Installation
+from tests.support.rater import Rater
 
 ANNOTATORS, SAVES_EACH, DELAY_MS = 16, 120, 100
 

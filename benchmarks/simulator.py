@@ -5,21 +5,22 @@ import statistics
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.measure import DATA, dialogs, header, row
-from modelrunner.dialogs import DialogFile, read_dialogs
-from modelrunner.settings import Distortion
-from modelrunner.simulator import simulate
-from modelrunner.wer import measure, words
+from modelrunner.dialogs.reading import DialogFile, read_dialogs
+from modelrunner.options import Distortion
+from modelrunner.speech.simulator import simulate
+from modelrunner.speech.wer import measure
+from modelrunner.speech.words import PLAIN, plain_words
 
 KINDS = ("substitutions", "deletions", "insertions")
 
 
 def mix(files: list[DialogFile], setting: str) -> list[float]:
-    counts = [sum(measure(file, setting)[kind] for file in files) for kind in KINDS]
+    counts = [sum(measure(file, setting, PLAIN)[kind] for file in files) for kind in KINDS]
     return [count / sum(counts) for count in counts]
 
 
 def substitutions(written: str, heard: str) -> list[tuple[str, str]]:
-    reference, hypothesis = words(written), words(heard)
+    reference, hypothesis = plain_words(written), plain_words(heard)
     return [
         (reference[edit.src_pos], hypothesis[edit.dest_pos])
         for edit in Levenshtein.editops(reference, hypothesis)
@@ -44,7 +45,7 @@ def main() -> None:
         runs = []
         for seed in range(5):
             heard = simulate(
-                [m.text for m in file.messages], Distortion("wer-sim", 0.3, pairs, seed)
+                [m.text for m in file.messages], Distortion("wer-sim", 0.3, pairs, seed, plain=True)
             )
             file.add_transcripts("wer-sim", zip(file.messages, heard, strict=True))
             runs.append(

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import dialogs
-from benchmarks.simulation import simulate
-from modelrunner.dialogs import read_dialogs
-from modelrunner.examples import make_examples
-from modelrunner.settings import Distortion
+from modelrunner.dialogs.examples import make_examples
+from modelrunner.dialogs.reading import read_dialogs
+from modelrunner.options import Distortion
+from tests.support.simulation import simulate
 
 
 def snippets(count: int) -> Iterator[dict]:

@@ -15,9 +15,9 @@ import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
-from modelrunner.dialogs import SAMPLE, read_dialogs
-from modelrunner.transcription import transcribe
-from modelrunner.wer import measure
+from modelrunner.dialogs.reading import SAMPLE, read_dialogs
+from modelrunner.speech.transcription import transcribe
+from modelrunner.speech.wer import measure
 
 VOICES = ("ljspeech", "john")  # both trained on public-domain recordings
 SIGNAL_TO_NOISE_DB = 1.0

@@ -8,10 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from annotate.snippet_files import read_snippets
-from tests.chromium import at_snippet, chromium
-from tests.installation import ROOT, Installation
-from tests.rater import Rater
+from annotate.exchange.snippet_files import read_snippets
+from tests.support.chromium import at_snippet, chromium
+from tests.support.installation import ROOT, Installation
+from tests.support.rater import Rater
 
 IMAGES = ROOT / "docs" / "images"
 STUDY = "Quickstart, with simulated ratings"

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from tests.installation import ROOT, Installation
+from tests.support.installation import ROOT, Installation
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -5,13 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from analysis.results import Report
+lazy from analysis.render import document, html, latex, plain, prose
 
 FORMATS = ("text", "json", "markdown", "latex", "html")
 
 
 def render(report: Report, format: str = "text") -> str:
-    from analysis.render import document, html, latex, plain, prose
-
     if format == "json":
         content = asdict(report, dict_factory=_without_empty_reason)
         content |= {"findings": prose.findings(report), "methods": prose.methods(report)}

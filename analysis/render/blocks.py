@@ -33,7 +33,7 @@ class Figure:
     draw: Callable[[], str]  # SVG; only HTML pays for it
 
 
-Block = Heading | Paragraph | Table | Figure
+type Block = Heading | Paragraph | Table | Figure
 
 
 def number(value: float | None, style: str = ".2f") -> str:

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+lazy import matplotlib
+lazy from matplotlib import colormaps
+lazy from matplotlib.figure import Figure
 
 from analysis.results import Result
 
@@ -27,8 +30,6 @@ _STYLE_LOCK = threading.Lock()  # matplotlib's settings are global, and the serv
 
 
 def diverging_bars(result: Result) -> str:
-    from matplotlib import colormaps
-
     scale, svg = result.scale, io.StringIO()
     ranked = sorted(result.systems.items(), key=lambda item: item[1].mean.value or 0)
     shares = np.array([score.shares for _, score in ranked]) * 100  # [systems, points]
@@ -79,9 +80,6 @@ def differences(result: Result) -> str:
 
 @contextmanager
 def _axes(svg: io.StringIO, labels: list[str], row_inches: float) -> Iterator[Any]:
-    import matplotlib
-    from matplotlib.figure import Figure
-
     with _STYLE_LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((8, 0.8 + row_inches * len(labels)), layout="constrained")

@@ -2,7 +2,6 @@
 
 from analysis import __version__
 from analysis.render.blocks import count, number
-from analysis.render.provenance import on_generation
 from analysis.results import Estimate, Report, Result
 from analysis.scale import Scale
 
@@ -45,7 +44,7 @@ def methods(report: Report) -> str:
         f"{count(sum(result.ratings for result in results), 'rating')} to the responses of "
         f"{count(len(systems), 'system')} on {count(sum(sets.values()), 'snippet')} in "
         f"{count(len(sets), 'set')}.",
-        on_generation(study.generation),
+        study.provenance,
         study.recruitment,
     ]
     if study.collected_here:
@@ -59,6 +58,8 @@ def methods(report: Report) -> str:
         sentences.append(f"Responses were rated{rated_for} {_on_scale(scale)}.")
     if report.exclusions:
         sentences.append(_on_exclusions(report))
+    if study.wer_rule:
+        sentences.append(f"For word error rates, words were compared {study.wer_rule}.")
     against = f"against {report.baseline}" if report.baseline else "between all systems"
     sentences.append(
         "A system's score is the mean over snippets of each response's mean rating. Differences "

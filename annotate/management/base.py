@@ -1,20 +1,25 @@
-"""What all commands share. Each imports its work late, so that it starts quickly."""
+"""What all commands share. Each imports its work lazily, so that it starts quickly."""
 
 import dataclasses
 import sys
-from argparse import ArgumentParser
-from typing import Any, TypeVar
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import DatabaseError
+from django.db import Error
 
+from analysis.reading.layout import ROLES, Layout
 from annotate.cli import SUMMARIES
-from annotate.migrating import prepare_database
-from datafiles import InputError
-from modelrunner.settings import SETTINGS
+from annotate.db.upgrades import prepare_database
+from modelrunner.speech.conditions import CONDITIONS
+from userfiles import InputError
+from userfiles.source import clean_text
 
-T = TypeVar("T")
-Options = dict[str, Any]
+type Options = dict[str, Any]
+
+SEVERAL: Options = {"nargs": "+", "action": "extend", "default": [], "metavar": "HEADER"}
 
 _MODEL_LIBRARIES = (
     *("torch", "transformers", "accelerate", "huggingface_hub", "openai"),
@@ -40,12 +45,13 @@ class MisheardCommand(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
+            _check_text(options)
             if self.needs_database:
                 prepare_database()
             self.run(options)
         except InputError as error:
             raise CommandError(str(error)) from error
-        except DatabaseError as error:
+        except Error as error:
             raise CommandError(f"the database failed: {error}") from error
         except BrokenPipeError:  # as with "| head"
             sys.stderr.close()
@@ -79,6 +85,21 @@ class MisheardCommand(BaseCommand):
             self.stderr.write(text, str)
 
 
+def _check_text(options: Options) -> None:
+    """Bytes that are not UTF-8 can name a file, but no database or report can hold them."""
+    for value in options.values():
+        for text in value if isinstance(value, list) else [value]:
+            if isinstance(text, str) and clean_text(text) != text:
+                raise InputError(f'"{clean_text(text)}" is not UTF-8 text, or holds a NUL')
+
+
+def file_to_write(text: str) -> Path:
+    """As an option's type, so that a folder is refused before the work is done."""
+    if Path(text).is_dir():
+        raise ArgumentTypeError(f'"{text}" is a folder; give the name of a file')
+    return Path(text)
+
+
 def add_fields(parser: ArgumentParser, kind: Any, *without: str) -> None:
     """An option for each field of a settings class."""
     group = parser.add_argument_group(kind.__name__.lower())
@@ -98,9 +119,41 @@ def add_fields(parser: ArgumentParser, kind: Any, *without: str) -> None:
             )
 
 
-def from_options(kind: type[T], options: Options, **given: Any) -> T:
+def from_options[T](kind: type[T], options: Options, **given: Any) -> T:
     names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
     return kind(**{name: options[name] for name in names if name in options} | given)
+
+
+def add_column(parser: ArgumentParser, roles: Iterable[str]) -> None:
+    def role_and_header(text: str) -> tuple[str, str]:
+        role, _, header = text.partition("=")
+        if not header.strip():
+            raise ArgumentTypeError(f'"{text}" should be ROLE=HEADER')
+        return role.strip().lower(), header.strip()
+
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        type=role_and_header,
+        metavar="ROLE=HEADER",
+        help=f"what a column is: {', '.join(roles)}",
+    )
+
+
+def add_layout(parser: ArgumentParser) -> None:
+    """The options for a ratings file's columns."""
+    add_column(parser, ROLES)
+    spread = parser.add_mutually_exclusive_group()
+    for role in ("system", "annotator", "question"):
+        spread.add_argument(
+            f"--{role}s", help=f"columns that each hold one {role}'s ratings", **SEVERAL
+        )
+
+
+def layout_of(options: Options) -> Layout:
+    spread = {name: options[name] for name in ("systems", "annotators", "questions")}
+    return Layout.of(options["column"], **spread)
 
 
 def add_scale(parser: ArgumentParser) -> None:
@@ -111,9 +164,20 @@ def add_scale(parser: ArgumentParser) -> None:
 
 def add_distortion(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
-        "--setting", type=str.lower, choices=SETTINGS, default=default, help=f"default: {default}"
+        "--setting",
+        type=str.lower,
+        choices=list(CONDITIONS),
+        default=default,
+        help=f"default: {default}",
     )
     parser.add_argument(
         "--wer", type=float, help="for wer-sim, unless the file has message_sim_asr"
     )
     parser.add_argument("--pairs", metavar="FILE", help="what the simulator learns errors from")
+    add_plain(parser)
+
+
+def add_plain(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plain", action="store_true", help="count word errors by the paper's simpler rule"
+    )

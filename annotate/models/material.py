@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from analysis.scale import AGREEMENT_LABELS, Scale
-from datafiles import InputError
+from userfiles import InputError
 
 DEFAULT_INSTRUCTIONS = """\
 You will read the start of a conversation, and several possible responses to its last turn.
@@ -18,6 +18,18 @@ makes sense and follows from what was just said. It need not be the one you woul
 two responses may deserve the same rating.
 
 Ignore spelling and capital letters. The responses come in a different order each time."""
+
+
+type Turns = list[dict[str, str]]  # each has a speaker and a text
+
+
+def written_and_heard(history: Turns, model_input: Turns) -> tuple[list[str], list[str]]:
+    """The user turns that the models were fed, in both forms."""
+    written, heard = (
+        [turn["text"] for turn in turns if turn["speaker"] == "user"]
+        for turns in (history, model_input)
+    )
+    return written[max(len(written) - len(heard), 0) :], heard
 
 
 def new_token() -> str:
@@ -40,6 +52,11 @@ class FixedOnceRated(models.Model):
         raise NotImplementedError
 
 
+class VisibleStudies(models.Manager["Study"]):
+    def get_queryset(self) -> models.QuerySet[Study]:
+        return super().get_queryset().filter(is_hidden=False)
+
+
 class Study(models.Model):
     class Status(models.TextChoices):
         OPEN = "open"
@@ -47,21 +64,33 @@ class Study(models.Model):
         CLOSED = "closed"
         ARCHIVED = "archived"
 
-    name = models.CharField(max_length=200, unique=True)
+    name = models.CharField(max_length=200)
     instructions = models.TextField(default=DEFAULT_INSTRUCTIONS, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     created_at = models.DateTimeField(default=timezone.now)
     secret = models.CharField(max_length=64, default=new_token)
     has_outside_ratings = models.BooleanField(default=False)
-    # See staging.py for these two.
-    last_import = models.PositiveIntegerField(default=0)
-    importing_until = models.DateTimeField(null=True)
+    has_plain_wer = models.BooleanField(default=False)  # word errors go by the paper's rule
+    # See db/staging.py for these three.
+    is_hidden = models.BooleanField(default=False)  # while it is being built or deleted
+    last_stage = models.PositiveIntegerField(default=0)
+    has_staged_rows = models.BooleanField(default=False)
+
+    objects = VisibleStudies()
+    stored = models.Manager["Study"]()  # hidden ones too
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=["name"], condition=Q(is_hidden=False), name="one_study_a_name"
+            ),
+        )
 
     def __str__(self) -> str:
         return self.name
 
     @classmethod
-    def named(cls, name: str) -> "Study":
+    def named(cls, name: str) -> Study:
         if study := cls.objects.filter(name=name).first():
             return study
         known = ", ".join(cls.objects.order_by("name").values_list("name", flat=True))
@@ -79,7 +108,7 @@ class Study(models.Model):
             labels=list(AGREEMENT_LABELS),
         )
 
-    def snippet_sets(self, name: str | None = None) -> list["SnippetSet"]:
+    def snippet_sets(self, name: str | None = None) -> list[SnippetSet]:
         every = list(self.sets.filter(size__gt=0).defer("generation"))
         chosen = [each for each in every if name is None or each.name.casefold() == name.casefold()]
         if name is not None and not chosen:
@@ -87,14 +116,22 @@ class Study(models.Model):
             raise InputError(f'{self.name} has no set "{name}". Its sets: {known}')
         return chosen
 
-    def snippets(self) -> models.QuerySet["Snippet"]:
-        return Snippet.objects.filter(set__study=self, number__lte=F("set__size"))
+    def snippets(self) -> models.QuerySet[Snippet]:
+        return Snippet.objects.visible().filter(set__study=self)
+
+    def system_names(self) -> list[str]:
+        systems = self.systems.all()
+        if self.has_staged_rows:  # a system comes with its first responses
+            systems = systems.filter(response__snippet__in=self.snippets()).distinct()
+        return [system.name for system in systems]
 
     def scales(self) -> dict[str, Scale]:
         return {question.name: question.scale for question in self.questions.all()}
 
     def has_ratings(self) -> bool:
-        return self.annotators.filter(assignments__ratings__isnull=False).exists()
+        return self.annotators.filter(
+            assignments__ratings__stage__lte=F("study__last_stage")
+        ).exists()
 
 
 class Question(FixedOnceRated):
@@ -135,6 +172,8 @@ class System(models.Model):
 
 
 class SnippetSet(models.Model):
+    MAX_PER_STUDY = 1_000
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="sets")
     name = models.CharField(max_length=200)
     # Snippets with a higher number belong to an import that has not finished.
@@ -154,6 +193,14 @@ class SnippetSet(models.Model):
         return next((run["record"] for run in runs), None)
 
 
+class SnippetQuerySet(models.QuerySet["Snippet"]):
+    def visible(self) -> SnippetQuerySet:
+        return self.filter(number__lte=F("set__size"))
+
+    def staged(self) -> SnippetQuerySet:
+        return self.filter(number__gt=F("set__size"))
+
+
 class Snippet(FixedOnceRated):
     set = models.ForeignKey(SnippetSet, models.CASCADE, related_name="snippets", db_index=False)
     number = models.PositiveIntegerField()
@@ -161,6 +208,9 @@ class Snippet(FixedOnceRated):
     wer = models.FloatField(null=True)
     history = models.JSONField()
     model_input = models.JSONField()
+    context = models.JSONField(null=True)  # pairs of a label and a text, for annotators to read
+
+    objects = SnippetQuerySet.as_manager()
 
     class Meta:
         constraints = (
@@ -172,6 +222,14 @@ class Snippet(FixedOnceRated):
         return self.responses.filter(ratings__isnull=False).exists()
 
 
+class ResponseQuerySet(models.QuerySet["Response"]):
+    def of_systems(self) -> ResponseQuerySet:
+        return self.filter(system__isnull=False)
+
+    def attention_checks(self) -> ResponseQuerySet:
+        return self.filter(system=None)
+
+
 class Response(FixedOnceRated):
     """A system's response or, with no system, an attention check."""
 
@@ -181,6 +239,8 @@ class Response(FixedOnceRated):
     raw_text = models.TextField(null=True)
     passing_low = models.SmallIntegerField(null=True)
     passing_high = models.SmallIntegerField(null=True)
+
+    objects = ResponseQuerySet.as_manager()
 
     class Meta:
         constraints = (

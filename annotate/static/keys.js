@@ -66,7 +66,7 @@ function actionFor(event) {
   if (key === "?") return () => help.showModal();
   if (key === "Enter" && !target.matches("a, summary")) return () => save(event);
   if (digit || key === "-") return () => type(digit ?? key, index);
-  if (target.matches(".chat")) return null; // arrows scroll the history
+  if (target.matches(".chat, .context")) return null; // arrows scroll the history
   if (key === "ArrowDown") return () => focusScale(all[index + 1]);
   if (key === "ArrowUp") return () => focusScale(all[Math.max(index - 1, 0)]);
 }
@@ -78,7 +78,7 @@ document.addEventListener("keydown", (event) => {
   const action = shortcuts.checked && event.target.name !== "comment" && actionFor(event);
   if (!action) return;
   event.preventDefault();
-  const isSending = document.querySelector("#sheet").ariaBusy === "true";
+  const isSending = document.querySelector("#page-form").ariaBusy === "true";
   if (!event.repeat && !isEarly && !isSending) action();
 });
 

@@ -26,7 +26,7 @@ function keepDraft() {
 }
 
 function begin() {
-  form = document.querySelector("#sheet");
+  form = document.querySelector("#page-form");
   const draft = recall(draftKey());
   seconds = Number(draft?.fields.seconds ?? 0);
   visibleSince = null;

@@ -12,14 +12,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 
-from annotate import rating, sessions
+from annotate.db import group_commit
+from annotate.hosting.errors import notice
 from annotate.models import Study
-from annotate.views.errors import notice
-from datafiles import InputError
+from annotate.rating import saving, sessions
+from userfiles import InputError
 
 log = logging.getLogger(__name__)
 
-View = Callable[..., HttpResponse]
+type View = Callable[..., HttpResponse]
 
 
 def study_view(view: View) -> View:
@@ -37,24 +38,35 @@ def study_view(view: View) -> View:
     return wrapper
 
 
-def annotator_view(view: View) -> View:
+def annotator_view(view: View, saves: bool = False) -> View:
+    def as_annotator(request: HttpRequest, annotator_id: int, **kwargs: Any) -> HttpResponse:
+        annotator = saving.find_annotator(annotator_id, lock=saves and bool(request.POST))
+        if annotator is None or not sessions.holds(request, annotator):
+            text = "Open the personal link you were sent again, in a new tab, to go on."
+            return refuse(request, "Your session has ended", text, 403)
+        if request.method == "POST" and not annotator.study.is_open:
+            return not_open(request, annotator.study)
+        return view(request, annotator, **kwargs)
+
     @login_not_required
     @functools.wraps(view)
-    def wrapper(request: HttpRequest, annotator_id: int, **kwargs: Any) -> HttpResponse:
+    def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        respond = functools.partial(as_annotator, request, **kwargs)
         try:
-            annotator = rating.find_annotator(annotator_id)
-            if annotator is None or not sessions.holds(request, annotator):
-                text = "Open the personal link you were sent again, in a new tab, to go on."
-                return refuse(request, "Your session has ended", text, 403)
-            if not annotator.study.is_open and request.method == "POST":
-                return not_open(request, annotator.study)
-            return view(request, annotator, **kwargs)
-        except (DatabaseError, InterfaceError, OSError):
-            log.exception("The database could not be used")
+            # The form is parsed here, before other writers have to wait.
+            return group_commit.run(respond) if saves and request.POST else respond()
+        except DatabaseError, InterfaceError, OSError:
+            log.exception("An annotator's request failed")
             text = "Its database is out of reach, or its disk is full."
             return refuse(request, "The server cannot save just now", text, 503)
 
+    wrapper.cleans_its_text = saves  # type: ignore[attr-defined]
     return wrapper
+
+
+def saving_view(view: View) -> View:
+    """A POST is one transaction from the check of the session on, so that no change splits it."""
+    return annotator_view(view, saves=True)
 
 
 def not_open(request: HttpRequest, study: Study) -> HttpResponse:

@@ -1,17 +1,17 @@
 import pytest
 
-from analysis.ratings import KEY, read_ratings
+from analysis.reading.ratings import KEY, read_ratings
 from analysis.report import build_report
 from analysis.scale import Scale
-from datafiles import InputError
-from datafiles.source import Source
+from userfiles import InputError
+from userfiles.source import Source
 
 HEADER = "snippet,system,annotator,rating\n"
 CLEAN = HEADER + "1,NA,ana,4\n1,0.1,ana,1\n1,0.10,ana,3\n"
 
 
 def read(text, scale=Scale()):
-    table = read_ratings(Source("r.csv", text.encode()), scale)
+    table = read_ratings(Source("r.csv", text.encode()), scale).table
     return table[[*KEY, "rating"]].to_numpy().tolist()
 
 
@@ -42,6 +42,7 @@ def test_other_spellings_give_the_clean_result(text):
         ("2,NA,ana,3.5", 'row 6: "3.5" is not a whole number'),
         ("1,NA,ana,5", "row 6: ana rated NA on snippet 1 as 5, but as 4 in row 2"),
         ("2,NA,ana.,5", 'row 6: the annotator "ana." differs from "ana"'),
+        ("#REF!,NA,ana,5", 'row 6: the snippet is "#REF!"'),
         ("2,NA,,5", "row 6: the annotator is empty"),
         ("2,NA,Ana,5", 'row 6: the annotator "Ana" differs from "ana" only in case'),
     ],
@@ -65,3 +66,14 @@ def test_an_assumed_scale_that_is_not_used_to_its_ends_is_pointed_out():
     source = Source("r.csv", CLEAN.encode())
     assert "--scale" in build_report(source).notes[0]
     assert not build_report(source, Scale(1, 4)).notes
+
+
+def test_a_file_with_no_ratings_is_refused():
+    with pytest.raises(InputError, match="holds no ratings"):
+        build_report(Source("r.csv", HEADER.encode()))
+
+
+@pytest.mark.parametrize("cell", ["1234.5", "1234,5", "1,234.5", "1.234,5", "1\u00a0234,5"])
+def test_seconds_as_spreadsheets_write_them(cell):
+    text = f'snippet,annotator,A,seconds\n1,ana,4,"{cell}"'
+    assert list(read_ratings(Source("r.csv", text.encode())).table.seconds) == [1234.5]

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from analysis.render import render
+from analysis.render.figures import diverging_bars
 from analysis.report import build_report
 from analysis.results import Study
-from benchmarks.simulation import PAPER, simulate
+from analysis.scale import Scale
+from tests.support.simulation import PAPER, simulate
 
 NAMES = [
     r"\input{x} 50% & #1_a^b ~$",
@@ -68,3 +70,17 @@ def test_any_small_study_is_reported_without_a_nan(ratings):
     report = build_report(table, wer={"all": {"a": 0, "b": 0.2, "c": 0.5}})
     assert "NaN" not in render(report, "json")
     assert " nan" not in render(report, "text")
+
+
+def test_a_winners_star_is_explained_and_a_wide_scales_ends_are_named():
+    rows = [
+        (n, system, "ana", base + n % 3)
+        for n in range(9)
+        for system, base in [("a", 20), ("b", 90)]
+    ]
+    rows[0] = (0, "a", "ana", 25)
+    table = pd.DataFrame(rows, columns=["snippet", "system", "annotator", "rating"])
+    report = build_report(table, Scale(0, 100, ("Awful", *["Between"] * 99, "Perfect")))
+    assert "* Above every other system" in render(report, "html")
+    figure = diverging_bars(report.results[0])
+    assert [label in figure for label in ("Awful", "Between", "Perfect")] == [True, False, True]

@@ -5,8 +5,8 @@ from scipy import stats
 
 from analysis.power import Goal, Variation, plan_study, power_of, variation_of_pilot
 from analysis.report import build_report
-from benchmarks.simulation import PAPER, simulate
-from datafiles import InputError
+from tests.support.simulation import PAPER, simulate
+from userfiles import InputError
 
 COLUMNS = ["snippet", "system", "annotator", "rating"]
 

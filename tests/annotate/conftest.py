@@ -1,7 +1,7 @@
 import pytest
 
 from tests.annotate.helpers import add_snippets
-from tests.installation import snippet_records
+from tests.support.installation import snippet_records
 
 
 @pytest.fixture(autouse=True)
@@ -12,3 +12,9 @@ def _quick_passwords(settings):
 @pytest.fixture
 def study(db):
     return add_snippets(snippet_records(10))
+
+
+@pytest.fixture
+def admin(client, admin_user):
+    client.force_login(admin_user, "django.contrib.auth.backends.ModelBackend")
+    return client

@@ -1,14 +1,18 @@
 import html
+import io
 import json
 import re
 
+from django.core.management import call_command
 from django.test import Client
+from django.urls import reverse
 
-from annotate import assigning, ranges
-from annotate.importing import import_snippets
-from annotate.snippet_files import read_snippets
-from datafiles.source import Source
-from tests.rater import by_text
+from annotate.assigning import planning, ranges
+from annotate.exchange.exporting import exporting
+from annotate.exchange.snippet_files import read_snippets
+from annotate.exchange.snippet_import import import_snippets
+from tests.support.rater import by_text
+from userfiles.source import Source
 
 
 def source(records):
@@ -61,5 +65,40 @@ def add_snippets(records, name="study"):
 
 
 def assign(study, *entries, set_name=None, replace=False):
-    plans = assigning.plan_sets(study, set_name, lambda size: ranges.parse_plan(entries, size))
-    return assigning.assign(study, plans, replace)
+    plans = planning.plan_sets(study, set_name, lambda size: ranges.parse_plan(entries, size))
+    return planning.assign(study, plans, replace)
+
+
+def export(study, folder):
+    with exporting(study) as files:
+        files.write(folder)
+    return folder
+
+
+def command(*arguments):
+    output = io.StringIO()
+    call_command(*map(str, arguments), stdout=output, stderr=output)
+    return output.getvalue()
+
+
+def url(name, study, *more):
+    return reverse(name, args=[study.pk, *more])
+
+
+def upload(name, text):
+    file = io.BytesIO(text.encode())
+    file.name = name
+    return file
+
+
+def arrive(terms, platform_id=""):
+    return Visitor(f"{terms.link}?PROLIFIC_PID={platform_id}")
+
+
+def take_part(terms, platform_id=""):
+    visitor = arrive(terms, platform_id)
+    return visitor.send(visitor.form()).start()
+
+
+def careful(text):
+    return by_text(text) if text.startswith("Reply") else 1

@@ -6,12 +6,12 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import get_resolver, reverse
 
-from annotate import crowd
-from annotate.accounts import set_up_admin
-from annotate.logs import WithoutLinks
+from annotate.crowd import recruiting
+from annotate.hosting.accounts import set_up_admin
+from annotate.hosting.logs import WithoutLinks
 from annotate.models.material import new_token
 from tests.annotate.helpers import Visitor, add_snippets, assign
-from tests.installation import snippet_records
+from tests.support.installation import snippet_records
 
 PUBLIC = {"welcome", "sign-in", "join", "crowd"}  # the last two hold their own secret
 ANNOTATORS = {"home", "instructions", "practice", "overview", "another-batch", "page"}
@@ -36,7 +36,7 @@ def test_every_url_lets_in_only_those_it_is_for(study, admin_user):
     ana, ben = assign(study, "ana=1-2", "ben=1-2")
     [stranger] = assign(add_snippets(snippet_records(1), "other"), "ana=1")
     study.practice.create(history="Hi", response="Yo", passing_low=1, passing_high=2, feedback="-")
-    crowd.recruit(study)
+    recruiting.recruit(study)
     clients = {
         "stranger": Client(),
         "annotator": Visitor(ana.link),
@@ -47,7 +47,11 @@ def test_every_url_lets_in_only_those_it_is_for(study, admin_user):
     }
     backend = "django.contrib.auth.backends.ModelBackend"
     clients["account that is not staff"].force_login(User.objects.create(username="x"), backend)
-    values = {"study_id": study.pk, "annotator_id": ana.pk, "page": ana.assignments.first().pk}
+    values = {
+        "study_id": study.pk,
+        "annotator_id": ana.pk,
+        "assignment_id": ana.assignments.first().pk,
+    }
     urls = dict(every_url(values | {"number": 1, "name": "ratings.csv", "token": new_token()}))
     assert len(urls) == count_patterns(get_resolver().url_patterns)
     for who, client in clients.items():
@@ -70,11 +74,11 @@ def test_a_link_is_swapped_for_a_session_that_ends_with_it(study):
     link, token = ana.link, ana.token
     visitor = Visitor(link).start()
     assert token not in visitor.address + visitor.text + str(visitor.cookies)
-    ana.set_token(new_token())
+    ana.renew_link()
     assert visitor.get(visitor.address).status_code == 403
     assert Visitor(link).page.status_code == 404
     renewed = Visitor(ana.link).start()
-    ana.set_token(None)
+    ana.revoke_link()
     assert renewed.get(renewed.address).status_code == 403
 
 

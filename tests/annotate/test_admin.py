@@ -2,35 +2,17 @@ import io
 import re
 import zipfile
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from annotate import crowd
-from annotate.browsing import browse, mark_differences
-from annotate.exporting import Export
+from annotate.crowd import recruiting
 from annotate.models import Assignment, Rating, Study
-from tests.annotate.helpers import Visitor, add_snippets, assign
-from tests.installation import snippet_records
+from annotate.results.browsing import browse
+from tests.annotate.helpers import Visitor, add_snippets, assign, export, upload, url
+from tests.support.installation import snippet_records
 
 PAGES = ["dashboard", "setup", "assign", "recruit", "checks", "snippets", "preview", "delete"]
-
-
-@pytest.fixture
-def admin(client, admin_user):
-    client.force_login(admin_user, "django.contrib.auth.backends.ModelBackend")
-    return client
-
-
-def url(name, study, *more):
-    return reverse(name, args=[study.pk, *more])
-
-
-def upload(name, text):
-    file = io.BytesIO(text.encode())
-    file.name = name
-    return file
 
 
 def test_an_upload_with_bad_rows_lists_them_and_saves_nothing(admin):
@@ -78,7 +60,7 @@ def test_a_scale_cannot_move_away_from_under_a_check(admin, study):
 def test_downloads_are_the_exported_files(admin, study, tmp_path):
     for annotator in assign(study, "ana=1-6", "ben=4-10"):
         Visitor(annotator.link).start().rate()
-    Export(study).write(tmp_path)
+    export(study, tmp_path)
     archive = zipfile.ZipFile(io.BytesIO(admin.get(url("download", study, "export.zip")).content))
     for path in tmp_path.iterdir():
         assert archive.read(path.name) == path.read_bytes()
@@ -99,11 +81,6 @@ def test_the_browser_sorts_by_wer_disagreement_and_gap(study):
     assert top["wer"].snippet.wer == max(study.snippets().values_list("wer", flat=True))
     assert (top["disagreement"].snippet.number, top["disagreement"].disagreement) == (2, 0.5)
     assert (top["gap"].snippet.number, top["gap"].gap) == (3, 2)
-
-
-def test_word_differences_ignore_case_and_punctuation():
-    written, heard = mark_differences("I like Jazz, a lot.", "i lick jazz a lot")
-    assert [text for text, differs in written + heard if differs] == ["like", "lick"]
 
 
 def test_deleting_asks_first_and_spares_other_studies(admin, study):
@@ -139,7 +116,7 @@ def test_no_page_makes_more_queries_in_a_larger_study(admin):
     counts = []
     for name, size in [("small", 3), ("large", 30)]:
         study = add_snippets(snippet_records(size, "a") + snippet_records(size, "b"), name)
-        crowd.recruit(study)
+        recruiting.recruit(study)
         people = assign(study, *(f"person{i}=1-{size}" for i in range(size // 3)))
         visitor = [Visitor(person.link).start().rate(2) for person in people][-1]
         Assignment.objects.saved().update(comment="odd")

@@ -6,14 +6,14 @@ from django.core.management import call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotate.assigning import hand_over
-from annotate.coverage import coverage
+from annotate.assigning.coverage import coverage
+from annotate.assigning.ordering import balanced_orders
+from annotate.assigning.planning import hand_over
+from annotate.assigning.ranges import format_ranges, parse_ranges, plan_overlap, plan_repeats
 from annotate.models import Assignment, Rating, Response
-from annotate.ordering import balanced_orders
-from annotate.ranges import format_ranges, parse_ranges, plan_overlap, plan_repeats
-from datafiles import InputError
 from tests.annotate.helpers import Visitor, add_snippets, assign
-from tests.installation import snippet_records
+from tests.support.installation import snippet_records
+from userfiles import InputError
 
 
 def imbalance(orders, systems):

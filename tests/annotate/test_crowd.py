@@ -5,38 +5,26 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotate import attention, crowd
-from annotate.approvals import approvals_csv
-from annotate.deleting import erase_participant
-from annotate.exporting import Export
-from annotate.models import Assignment, Rating, Response, Study
-from annotate.reporting import ratings_table, study_report
-from datafiles import InputError
-from tests.annotate.helpers import Visitor, assign
-from tests.rater import by_text
+from annotate.assigning.planning import hand_over
+from annotate.crowd import attention, recruiting
+from annotate.crowd.approvals import approvals_csv
+from annotate.db.deleting import erase_participant
+from annotate.exchange.exporting import Export
+from annotate.models import Assignment, Batch, Rating, Response, Study
+from annotate.results.reporting import study_report
+from annotate.results.table import ratings_table
+from tests.annotate.helpers import arrive, assign, careful, take_part
+from userfiles import InputError
 
 
 @pytest.fixture
 def terms(study):
     codes = {"completion_code": "GOOD", "failed_code": "BAD"}
-    return crowd.recruit(study, ratings_per_snippet=1, batch=5, checks=3, **codes)
-
-
-def arrive(terms, platform_id=""):
-    return Visitor(f"{terms.link}?PROLIFIC_PID={platform_id}")
-
-
-def take_part(terms, platform_id=""):
-    visitor = arrive(terms, platform_id)
-    return visitor.send(visitor.form()).start()
-
-
-def careful(text):
-    return by_text(text) if text.startswith("Reply") else 1
+    return recruiting.recruit(study, ratings_per_snippet=1, batch=5, checks=3, **codes)
 
 
 def test_opening_the_link_claims_nothing_and_consent_is_needed(study):
-    visitor = arrive(crowd.recruit(study, consent="I agree"))
+    visitor = arrive(recruiting.recruit(study, consent="I agree"))
     visitor.send(visitor.form())
     assert not study.annotators.exists()
     visitor.send(visitor.form() | {"consent": "on"})
@@ -71,7 +59,7 @@ def test_an_abandoned_batch_is_offered_again_and_late_ratings_are_kept(study, te
     late = take_part(terms).rate(2, careful)
     take_part(terms).rate(judge=careful)
     assert "This study is full" in arrive(terms).text
-    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    Batch.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     assert "Snippet 1 of 3" in take_part(terms).text
     late.rate(judge=careful)
     assert len(ratings_table(study)) == 40
@@ -89,7 +77,7 @@ def test_failing_checks_excludes_marks_and_frees_the_snippets(study, terms):
     export = Export(study)
     assert not [name for name in export.files if b"clicker" in b"".join(export.content(name))]
     with pytest.raises(InputError, match="cannot change"):
-        crowd.recruit(study, allowed_failures=2)
+        recruiting.recruit(study, allowed_failures=2)
 
 
 def test_written_checks_are_used_and_their_odds_are_known(study, terms):
@@ -103,9 +91,9 @@ def test_written_checks_are_used_and_their_odds_are_known(study, terms):
 
 
 def test_a_second_batch_needs_permission_and_never_repeats_a_snippet(study):
-    visitor = take_part(crowd.recruit(study, batch=6)).rate()
+    visitor = take_part(recruiting.recruit(study, batch=6)).rate()
     assert "another batch" not in visitor.text
-    crowd.recruit(study, batches_per_person=2)
+    recruiting.recruit(study, batches_per_person=2)
     visitor.page = visitor.get(visitor.address)
     visitor.page = visitor.post(visitor.address + "more/", visitor.form(), follow=True)
     assert "Snippet 7 of 10" in visitor.text
@@ -114,14 +102,14 @@ def test_a_second_batch_needs_permission_and_never_repeats_a_snippet(study):
 
 def test_a_revoked_annotators_unrated_snippets_go_to_the_crowd(study):
     [ana] = assign(study, "ana=1-10")
-    terms = crowd.recruit(study, ratings_per_snippet=1, batch=5)
-    assert "counts on 10 snippets" in str(crowd.forecast(terms))
-    ana.set_token(None)
-    assert crowd.forecast(terms).people == 2
+    terms = recruiting.recruit(study, ratings_per_snippet=1, batch=5)
+    assert "counts on 10 snippets" in str(recruiting.forecast(terms))
+    ana.revoke_link()
+    assert recruiting.forecast(terms).people == 2
 
 
 def test_a_short_last_batch_gets_all_its_checks(study):
-    terms = crowd.recruit(study, ratings_per_snippet=1, batch=9, checks=4)
+    terms = recruiting.recruit(study, ratings_per_snippet=1, batch=9, checks=4)
     take_part(terms)
     assert len(set(take_part(terms).responses)) == 8
 
@@ -134,19 +122,19 @@ def test_a_pause_turns_visitors_away_for_now_and_hides_no_code(study, terms):
 
 
 def test_the_cap_holds_and_the_admin_is_told(study):
-    terms = crowd.recruit(study, batch=2, max_participants=1)
+    terms = recruiting.recruit(study, batch=2, max_participants=1)
     second = arrive(terms)
-    assert "at most 1 may start" in str(crowd.forecast(terms))
+    assert "at most 1 may start" in str(recruiting.forecast(terms))
     take_part(terms)
-    assert "until you raise the maximum of 1" in str(crowd.forecast(terms))
+    assert "until you raise the maximum of 1" in str(recruiting.forecast(terms))
     assert "This study is full" in second.send(second.form()).text
 
 
 def test_the_forecast_uses_the_timing_so_far(study):
-    terms = crowd.recruit(study, batch=4)
+    terms = recruiting.recruit(study, batch=4)
     visitor = take_part(terms)
     visitor.send(visitor.form() | {"seconds": 45})
-    forecast = crowd.forecast(terms)
+    forecast = recruiting.forecast(terms)
     assert (forecast.people, forecast.minutes) == (7, 3)
 
 
@@ -167,3 +155,13 @@ def test_practice_gives_feedback_and_stores_nothing(study, terms):
     assert "We would give this 4 to 5" in visitor.text
     assert "Snippet 1 of 5" in visitor.start().text
     assert not Rating.objects.exists()
+
+
+def test_a_batch_cannot_be_made_to_look_finished(study, terms):
+    take_part(terms).rate(1, careful)
+    participant = study.annotators.get()
+    with pytest.raises(InputError, match="is in the crowd"):
+        hand_over(participant, "heir")
+    with pytest.raises(InputError, match="is in the crowd"):
+        assign(study, f"{participant}=1", replace=True)
+    assert ",unfinished," in approvals_csv(study)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import IntegrityError, connection
 
-from annotate import group_commit
+from annotate.db import group_commit
 from annotate.models import Study
 
 

@@ -1,14 +1,14 @@
 import pytest
 from django.db.models import ProtectedError
 
-from annotate import importing, staging
-from annotate.exporting import Export
+from annotate.exchange import snippet_import
+from annotate.exchange.column_roles import Choices
+from annotate.exchange.snippet_files import read_snippets
 from annotate.models import Response, Snippet, Study
-from annotate.snippet_files import read_snippets
-from datafiles import InputError
-from datafiles.source import Source
-from tests.annotate.helpers import Visitor, add_snippets, assign, source
-from tests.installation import snippet_records
+from tests.annotate.helpers import Visitor, add_snippets, assign, export, source
+from tests.support.installation import snippet_records
+from userfiles import InputError
+from userfiles.source import Source
 
 
 @pytest.mark.parametrize("with_ids", [True, False])
@@ -40,25 +40,6 @@ def test_every_bad_line_is_named_and_no_study_is_created(db):
     assert not Study.objects.exists()
 
 
-@pytest.mark.parametrize("is_killed", [False, True])
-def test_an_import_that_stops_half_way_shows_nothing_and_can_be_repeated(
-    study, monkeypatch, is_killed
-):
-    def stop(numbered):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(staging, "LEASE", staging.LEASE * 0)
-    with monkeypatch.context() as patch:
-        patch.setattr(importing, "_generation_runs", stop)  # called once the rows are written
-        if is_killed:
-            patch.setattr(staging.Stage, "clear", stop)
-        with pytest.raises(KeyboardInterrupt):
-            add_snippets(snippet_records(15))
-    assert (study.snippets().count(), Snippet.objects.count()) == (10, 15 if is_killed else 10)
-    add_snippets(snippet_records(12))
-    assert study.snippets().count() == Snippet.objects.count() == 12
-
-
 def test_a_table_has_a_column_for_each_system():
     text = 'My study\n;History;NA;0.10\n0;"Hi\nHow are you?";Fine;\n1;User: Yo;a;b'
     first, second = read_snippets(Source("pilot.csv", text.encode()))
@@ -76,14 +57,14 @@ def test_a_history_saved_as_a_list_is_its_turns(cell):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("history,Transcript,A\nHi,high,x", '"Transcript" would be shown to annotators'),
+        ("history,Transcript,A\nHi,high,x", 'unclear what "Transcript" holds'),
         ("snippet,history,A\n2,Hi,x\n1,Yo,y", "row 2: this is numbered 2, but would be snippet 1"),
         ("history,A,B\nHi,x,\nYo,y", "row 3: fewer cells"),
     ],
 )
 def test_a_table_that_could_be_misread_is_refused(text, message):
     with pytest.raises(InputError, match=message):
-        importing.compare(None, read_snippets(Source("s.csv", text.encode())))
+        snippet_import.compare(None, read_snippets(Source("s.csv", text.encode())))
 
 
 def test_a_broken_emoji_or_a_nul_blocks_no_export(db, tmp_path):
@@ -91,7 +72,7 @@ def test_a_broken_emoji_or_a_nul_blocks_no_export(db, tmp_path):
     record["responses"] = {"sys\ud83d": "half \ud83d and \0nul"}
     study = add_snippets([record | {"generation": {"note\0": "\ud83d", "x": float("nan")}}])
     Visitor(assign(study, "ana=1")[0].link).start().rate(judge=lambda _: 3)
-    Export(study).write(tmp_path)
+    export(study, tmp_path)
     assert "half \ufffd and nul" in (tmp_path / "snippets.jsonl").read_text()
 
 
@@ -108,6 +89,8 @@ def test_what_is_rated_cannot_be_deleted_or_reworded(study):
 
 
 def test_a_set_can_be_named_on_import_and_dialogs_are_told_from_snippets():
-    assert {s.set for s in read_snippets(source(snippet_records(2)), "second")} == {"second"}
+    assert {
+        s.set for s in read_snippets(source(snippet_records(2)), Choices(set_name="second"))
+    } == {"second"}
     with pytest.raises(InputError, match="run generate"):
         read_snippets(source([{"messages": []}]))

@@ -3,10 +3,10 @@ import re
 import pytest
 
 from annotate.models import Assignment, Rating, RatingChange, Study
-from annotate.reporting import ratings_table
+from annotate.results.table import ratings_table
 from tests.annotate.helpers import Visitor, add_snippets, assign
-from tests.installation import SYSTEMS, snippet_records
-from tests.rater import by_text
+from tests.support.installation import SYSTEMS, snippet_records
+from tests.support.rater import by_text
 
 
 @pytest.fixture

@@ -1,29 +1,38 @@
-import io
+import functools
 import json
+import operator
+import random
+import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
-from django.core.management import call_command
+from django.utils import timezone
 
-from annotate import rating_import
-from annotate.exporting import Export
-from annotate.models import Assignment, Rating
-from annotate.rating_import import import_ratings
-from annotate.rebuilding import import_study
-from annotate.reporting import ratings_table, study_report
-from datafiles import InputError
-from datafiles.source import Source
-from tests.annotate.helpers import Visitor, assign
-from tests.installation import SYSTEMS
+from annotate.crowd import recruiting
+from annotate.crowd.approvals import approvals_csv
+from annotate.db.deleting import delete_study
+from annotate.exchange.exporting import exporting
+from annotate.exchange.rating_import import import_ratings
+from annotate.exchange.rebuilding import import_study
+from annotate.models import Assignment, Batch, Rating, Study
+from annotate.results.reporting import study_report
+from annotate.results.table import ratings_table
+from tests.annotate.helpers import (
+    Visitor,
+    add_snippets,
+    assign,
+    careful,
+    command,
+    export,
+    take_part,
+)
+from tests.support.installation import SYSTEMS, snippet_records
+from userfiles import InputError
+from userfiles.source import Source
 
 WIDE = f"snippet;annotator;{';'.join(SYSTEMS)}\n"
-
-
-def command(*arguments):
-    output = io.StringIO()
-    call_command(*map(str, arguments), stdout=output)
-    return output.getvalue()
 
 
 def ratings_file(text):
@@ -49,12 +58,14 @@ def test_an_exclusion_is_stated_and_can_be_undone(rated):
     before = command("report", "study")
     command("exclude", "study", "ben", "--reason", "rated at random")
     assert "rated at random" in command("report", "study")
+    methods = json.loads(command("report", "study", "--format", "json"))["methods"]
+    assert "Excluded from every figure: 1 annotator, 20 ratings" in methods
     assert (ratings_table(rated).excluded != "").sum() == 20
     command("exclude", "study", "ben", "--undo")
     assert command("report", "study") == before
 
 
-@pytest.mark.parametrize("reason", ["n/a", "No", "0"])
+@pytest.mark.parametrize("reason", ["n/a", "No", "0", "None", "-"])
 def test_any_reason_excludes(rated, reason):
     command("exclude", "study", "ben", "--reason", reason)
     assert [each.annotator for each in study_report(rated).exclusions] == ["ben"]
@@ -63,30 +74,130 @@ def test_any_reason_excludes(rated, reason):
 def test_an_export_replaces_only_an_export_of_the_same_study(rated, tmp_path):
     (tmp_path / "ratings.csv").write_text("mine")
     with pytest.raises(InputError, match="choose another folder"):
-        Export(rated).write(tmp_path)
+        export(rated, tmp_path)
     assert (tmp_path / "ratings.csv").read_text() == "mine"
 
 
-def test_an_export_rebuilds_the_study_and_the_same_report(rated, tmp_path):
+@pytest.fixture
+def eventful(rated):
+    """A closed study with every kind of annotator, and a changed rating."""
     rated.annotators.get(name="-cat").set_excluded("a test")
-    Export(rated).write(tmp_path / "first")
-    rated.name = "renamed"
-    rated.save()
-    Export(import_study(tmp_path / "first")).write(tmp_path / "second")
-    for path in (tmp_path / "first").iterdir():
-        assert (tmp_path / "second" / path.name).read_text() == path.read_text(), path.name
-    assert "'=HYPERLINK" in (tmp_path / "first" / "flags.csv").read_text()
+    ana = Visitor(rated.annotators.get(name="ana").link)
+    ana.page = ana.get(f"{ana.address}{Assignment.objects.earliest('pk').pk}/")
+    ana.send(ana.form(lambda _: 5) | {"comment": '=HYPERLINK("x")'})
+    rated.annotators.get(name="ben").revoke_link()
+    import_ratings(rated, ratings_file(WIDE + "1;outsider;1;2;3;4\n2;outsider;1;;;"))
+    codes = {"completion_code": "SECRET-A", "failed_code": "SECRET-B"}
+    terms = recruiting.recruit(rated, batch=3, checks=2, **codes)
+    take_part(terms, "dropout").rate(1, careful)
+    Batch.objects.update(expires_at=timezone.now())
+    take_part(terms, "good").rate(judge=careful)
+    take_part(terms, "clicker").rate(judge=lambda _: 5)
+    take_part(terms, "midway").rate(1, careful)
+    Study.objects.update(status="closed")
+    return rated
+
+
+def test_a_rebuilt_study_is_the_same_study(eventful, tmp_path):
+    def decisions(study):
+        return [row.split(",")[1:] for row in approvals_csv(study).splitlines()]
+
+    first = export(eventful, tmp_path / "first")
+    Study.objects.update(name="renamed")
+    rebuilt = import_study(first)
+    second = export(rebuilt, tmp_path / "second")
+    for path in first.iterdir():
+        assert (second / path.name).read_text() == path.read_text(), path.name
+    assert "'=HYPERLINK" in (first / "flags.csv").read_text()
+    assert len((first / "changes.csv").read_text().splitlines()) > 1
+    assert decisions(rebuilt) == decisions(eventful)
+    assert [row[1] for row in decisions(rebuilt)[1:]] == [
+        *("unfinished", "approve", "failed checks", "unfinished")
+    ]
+    links = dict(re.findall(r"^(\S+): (no link|http)", command("assign", "study"), re.M))
+    assert links == {"ana": "http", "ben": "no link", "-cat": "http", "outsider": "no link"}
+    assert (rebuilt.status, rebuilt.recruitment.is_open) == ("closed", False)
+
+
+def test_an_export_holds_no_link_code_or_platform_id(eventful, tmp_path):
+    text = "".join(path.read_text() for path in export(eventful, tmp_path).iterdir())
+    secrets = [eventful.secret, eventful.recruitment.token, "SECRET-", "dropout", "clicker"]
+    secrets += eventful.annotators.values_list("token", flat=True)
+    assert [secret for secret in secrets if secret in text] == []
+
+
+def places(value, path=()):
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, child in children:
+        yield (*path, key)
+        if isinstance(child, dict | list):
+            yield from places(child, (*path, key))
+
+
+def test_a_damaged_study_file_is_read_or_refused_by_name(eventful, tmp_path):
+    path = export(eventful, tmp_path) / "study.json"
+    whole, generator, refused = path.read_text(), random.Random(0), []
+    one_of_each = {tuple(k for k in p if isinstance(k, str)): p for p in places(json.loads(whole))}
+    for number, place in enumerate(one_of_each.values()):
+        for junk in generator.sample([None, 7, -(10**20), "a\0\ud83d", "", [], {}, [None]], 2):
+            settings = json.loads(whole)
+            functools.reduce(operator.getitem, place[:-1], settings)[place[-1]] = junk
+            path.write_text(json.dumps(settings))
+            try:
+                delete_study(import_study(tmp_path, f"copy {number}"))
+            except InputError as error:
+                refused.append(str(error))
+    assert len(refused) > len(one_of_each)
+    assert all(message.startswith(str(tmp_path)) for message in refused)
+    assert Study.stored.count() == 1
+
+
+def test_a_time_at_the_end_of_the_calendar_is_refused(eventful, tmp_path):
+    for name in ("changes.csv", "study.json"):
+        path = export(eventful, tmp_path) / name
+        path.write_text(re.sub(r"[\d-]+T[\d:.]+Z", "0001-01-01T00:00:00+10:00", path.read_text()))
+        with pytest.raises(InputError, match=name):
+            import_study(tmp_path, "copy")
+
+
+def test_an_export_that_was_cut_short_is_not_read_and_can_be_repeated(rated, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Path, "replace", Mock(side_effect=KeyboardInterrupt))
+        export(rated, tmp_path)
+    with pytest.raises(InputError, match="cut short"):
+        import_study(tmp_path, "copy")
+    assert import_study(export(rated, tmp_path), "copy").has_ratings()
+
+
+def test_as_many_sets_as_are_accepted_can_be_got_out(db, tmp_path):
+    records = [snippet_records(1, f"set{number}", ["A"])[0] for number in range(1_001)]
+    with pytest.raises(InputError, match="at most 1,000 sets"):
+        add_snippets(records)
+    study = add_snippets(records[:501])
+    rows = "".join(f"set{number},1,ana,3\n" for number in range(501))
+    import_ratings(study, ratings_file(f"set,snippet,annotator,A\n{rows}"))
+    with exporting(study) as files:
+        assert len(json.loads(b"".join(files.content("report.json")))["results"]) == 501
+
+
+def test_a_foreign_record_of_generation_is_kept_and_pointed_to(db):
+    study = add_snippets([snippet_records(1)[0] | {"generation": {"by": "another tool"}}])
+    about = study_report(study).study
+    assert (about.generation, "another program" in about.provenance) == (
+        [{"by": "another tool"}],
+        True,
+    )
 
 
 def test_a_downloaded_zip_rebuilds_the_study(study, tmp_path):
-    Export(study).write(tmp_path / "files")
+    export(study, tmp_path / "files")
     archive = shutil.make_archive(tmp_path / "export", "zip", tmp_path / "files")
     assert import_study(Path(archive), "copy").snippets().count() == 10
 
 
 def test_the_exported_ratings_alone_give_the_same_figures(rated, tmp_path):
     rated.questions.update(high=7, labels=[])
-    Export(rated).write(tmp_path)
+    export(rated, tmp_path)
     whole = json.loads((tmp_path / "report.json").read_text())
     alone = json.loads(command("report", "--ratings", tmp_path / "ratings.csv", "--format", "json"))
     assert alone["signature"] == whole["signature"]
@@ -95,7 +206,7 @@ def test_the_exported_ratings_alone_give_the_same_figures(rated, tmp_path):
 
 
 def test_a_study_with_no_ratings_exports_and_rebuilds(study, tmp_path):
-    Export(study).write(tmp_path)
+    export(study, tmp_path)
     assert "no ratings" in (tmp_path / "report.md").read_text()
     assert import_study(tmp_path, "copy").snippets().count() == 10
 
@@ -103,7 +214,7 @@ def test_a_study_with_no_ratings_exports_and_rebuilds(study, tmp_path):
 def test_outside_ratings_fill_pages_and_repeating_changes_nothing(study):
     [ana] = assign(study, "ana=1-3")
     file = ratings_file(WIDE + "1;ANA;1;2;3;Agree\n2;ANA;5;;;\n01;new;2;2;2;2")
-    assert (import_ratings(study, file), import_ratings(study, file)) == ((9, 0), (0, 9))
+    assert [import_ratings(study, file)[:2] for _ in range(2)] == [(9, 0), (0, 9)]
     assert list(ratings_table(study).query("annotator == 'ana'").rating) == [1, 2, 3, 4, 5]
     visitor = Visitor(ana.link)
     assert ("topic2" in visitor.text, visitor.text.count("required checked")) == (True, 1)
@@ -126,18 +237,3 @@ def test_one_bad_row_refuses_all_outside_ratings(rated, row, message):
     with pytest.raises(InputError, match=f"r.csv, row 3: .*{message}"):
         import_ratings(rated, ratings_file(text))
     assert (Rating.objects.count(), rated.annotators.count()) == (before, 3)
-
-
-def test_ratings_of_an_import_that_stops_half_way_are_never_seen(study, monkeypatch):
-    insert_rows = rating_import.insert_rows
-
-    def stop_after_ratings(model, *arguments):
-        insert_rows(model, *arguments)
-        if model is Rating:
-            assert (Rating.objects.count(), len(ratings_table(study))) == (4, 0)
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(rating_import, "insert_rows", stop_after_ratings)
-    with pytest.raises(KeyboardInterrupt):
-        import_ratings(study, ratings_file(WIDE + "1;new;1;2;3;4"))
-    assert (Assignment.objects.count(), study.annotators.count()) == (0, 0)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.chromium import chromium
+from tests.support.chromium import chromium
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,9 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from modelrunner.dialogs import SAMPLE, read_dialogs
-from tests.chromium import at_snippet, rate_by_keyboard
-from tests.installation import Installation, snippet_records
+from modelrunner.dialogs.reading import SAMPLE, read_dialogs
+from tests.support.chromium import at_snippet, rate_by_keyboard
+from tests.support.installation import Installation, snippet_records
 
 TEXTS = [message.text for message in read_dialogs(SAMPLE).messages]
 NAMES = [f"person{number}" for number in range(12)]

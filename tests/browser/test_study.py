@@ -10,10 +10,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from modelrunner.dialogs import SAMPLE
-from tests.chromium import at_snippet, rate_by_keyboard, sign_in
-from tests.installation import snippet_records, write_lines
-from tests.rater import Rater
+from modelrunner.dialogs.reading import SAMPLE
+from tests.support.chromium import at_snippet, rate_by_keyboard, sign_in
+from tests.support.installation import snippet_records, write_lines
+from tests.support.rater import Rater
 
 
 def assert_accessible(page):
@@ -109,6 +109,7 @@ def test_quickstart_serves_a_study_of_the_users_dialogs_and_keeps_its_ratings(si
     site.serve(*arguments, command="quickstart")
     link = re.search(r"ana: (\S+)", site.log.read_text())[1]
     assert len(Rater(link).open().rate(lambda _: 3, pages=1).responses) == 4
+    assert "Warning" not in site.log.read_text()
     site.kill()
     site.serve(*arguments, command="quickstart")
     assert site.log.read_text().count(link) == 2

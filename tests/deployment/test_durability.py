@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from annotate.server import reserving
-from benchmarks.crowd import crowd_run
-from benchmarks.faults import fault_run, kill_and_restart, rating_load, restart_database
-from tests.installation import Installation, snippet_records, write_lines
-from tests.rater import Rater, Refused, by_text, signed_in
+from annotate.hosting.server import reserving
+from tests.support.crowd import crowd_run
+from tests.support.installation import Installation, snippet_records, write_lines
+from tests.support.load import fault_run, kill_and_restart, rating_load, restart_database
+from tests.support.rater import Rater, Refused, by_text, signed_in
 
 needs_postgres = pytest.mark.skipif(
     "TEST_DATABASE_URL" not in os.environ, reason="runs on PostgreSQL"
@@ -18,7 +18,7 @@ needs_postgres = pytest.mark.skipif(
 
 
 def files_of(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_kill_9_loses_no_acknowledged_rating(site):
@@ -92,6 +92,20 @@ def test_a_backup_moves_everything_to_the_other_kind_of_database_and_back(site, 
     assert "before-restore" in site.run("restore", tmp_path / "second", "--overwrite")
     assert files_of(site.export()) == exported
     assert not Rater(link).open().rate(by_text).responses
+
+
+@pytest.mark.database
+def test_a_restore_that_fails_at_its_very_end_leaves_a_database_that_saves(site):
+    link = site.add_study(snippet_records(3), "ana=all")["ana"]
+    site.serve()
+    ana = Rater(link).open().rate(by_text, pages=1)
+    site.run("backup", "old")
+    ana.rate(by_text, pages=1)
+    with closing(sqlite3.connect(site.folder / "old")) as file, file:
+        file.execute("DELETE FROM annotate_system")  # noticed only when the restore commits
+    site.run("restore", "old", "--overwrite", fails=True)
+    ana.rate(by_text)
+    assert len(site.ratings()) == 12
 
 
 def test_an_erased_participants_id_is_in_no_file(site):

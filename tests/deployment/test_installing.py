@@ -9,9 +9,9 @@ import zipfile
 import pytest
 import requests
 
-from modelrunner.dialogs import SAMPLE
-from tests.installation import ROOT, Installation, free_port, snippet_records, wait_for_port
-from tests.rater import Rater, by_text
+from modelrunner.dialogs.reading import SAMPLE
+from tests.support.installation import ROOT, Installation, free_port, snippet_records, wait_for_port
+from tests.support.rater import Rater, by_text
 
 
 def documented_nginx(folder, port, upstream, prefix):
@@ -91,6 +91,10 @@ def test_the_wheel_serves_and_reports_without_torch(site, tmp_path):
     Rater(link).open().rate(by_text).request("/static/rate.js").request("/static/report.css")
     assert "data:image/svg" in site.run("report", "study", "--format", "html")
     assert len(site.ratings()) == 8
+    with zipfile.ZipFile(ROOT / "tests" / "released" / "d735c6a.zip") as release:
+        release.extractall(tmp_path / "release")
+    site.run("import_study", tmp_path / "release" / "pilot")
+    assert "example/1" in site.run("report", "pilot")  # it describes models without loading one
     sample = tmp_path / "installed" / SAMPLE.relative_to(ROOT)
     message = site.run("generate", sample, "--model", "a=b", "--out", "x", fails=True)
     assert ".[models]" in message
@@ -104,16 +108,3 @@ def test_the_data_folder_is_private_and_its_secret_generated(site, tmp_path):
     for path in (home, home / "secret_key", home / "misheard.sqlite3"):
         assert not stat.S_IMODE(os.stat(path).st_mode) & 0o077
     assert (home / "secret_key").read_text() != (other.folder / "home" / "secret_key").read_text()
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["assign", "nothing", "ana=1-2"], 'no study "nothing"'),
-        (["report", "--ratings", "missing.csv"], "missing.csv: No such file"),
-        (["serve", "--bind", "nonsense"], "not an address"),
-        (["wer", "."], "Is a directory"),
-    ],
-)
-def test_mistakes_get_a_message_and_no_traceback(site, arguments, message):
-    assert message in site.run(*arguments, fails=True)

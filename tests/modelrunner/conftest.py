@@ -2,9 +2,9 @@ import pytest
 import torch
 import transformers
 
-from modelrunner.dialogs import SAMPLE
-from modelrunner.settings import Training
-from modelrunner.training import train
+from modelrunner.dialogs.reading import SAMPLE
+from modelrunner.options import Training
+from modelrunner.tf2.training import train
 
 BASES = {"openai-gpt": "openai-community/openai-gpt", "gpt2": "distilbert/distilgpt2"}
 

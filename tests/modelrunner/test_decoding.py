@@ -7,13 +7,13 @@ import transformers
 from scipy.stats import chisquare
 from transformers.activations import NewGELUActivation
 
-from modelrunner import network
-from modelrunner.decoding import CachedSteps, LocalModel
-from modelrunner.examples import Turn
-from modelrunner.prompts import Prompt
-from modelrunner.replies import Request
-from modelrunner.sampling import sample
-from modelrunner.settings import Runtime, Sampling
+from modelrunner.backends.local import CachedSteps, LocalModel
+from modelrunner.backends.prompts import Prompt
+from modelrunner.backends.protocol import Request
+from modelrunner.backends.sampling import sample
+from modelrunner.dialogs.examples import Turn
+from modelrunner.fast import network
+from modelrunner.options import Runtime, Sampling
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REQUESTS = [

@@ -3,12 +3,13 @@ from collections import Counter
 
 import pytest
 
-from datafiles import InputError
-from datafiles.source import Source
-from modelrunner.dialogs import SAMPLE, read_dialogs
-from modelrunner.examples import Distractors, draw, make_examples
-from modelrunner.settings import Distortion
-from modelrunner.wer import measure
+from modelrunner.dialogs.examples import Distractors, draw, make_examples
+from modelrunner.dialogs.reading import SAMPLE, read_dialog_files, read_dialogs
+from modelrunner.options import Distortion
+from modelrunner.speech.wer import measure
+from modelrunner.speech.words import PLAIN
+from userfiles import InputError
+from userfiles.source import Source
 
 
 def dialog(*turns):
@@ -76,7 +77,7 @@ def test_distractors_come_from_other_dialogs_and_ignore_the_setting():
 
 
 def test_bad_dialogs_are_reported_by_line():
-    data = b'{"messages": []}\n\n{"messages": [{"role": "user"}]}\n{"turns": []}'
+    data = b'{"messages": []}\n\n{"messages": [{"role": "user"}]}\n{"lines": []}'
     with pytest.raises(InputError, match=r'(?s)line 3: "content" of turn 1 is missing.*line 4'):
         read_dialogs(Source("d.jsonl", data))
 
@@ -96,6 +97,11 @@ def test_the_sample_has_a_wer_near_a_fifth():
 )
 def test_the_audio_sets_give_the_known_figures(outside_data, name, setting, examples, rates):
     file = read_dialogs(outside_data / "topical-chat" / f"{name}.json")
-    found = measure(file, setting)
+    found = measure(file, setting, PLAIN)
     assert (round(found["wer"], 4), round(found["min"], 3), round(found["max"], 3)) == rates
     assert len(make_examples(file, Distortion(setting), 1)) == examples
+
+
+def test_two_files_of_one_name_would_be_one_set_and_are_refused():
+    with pytest.raises(InputError, match='both be the set "sample"'):
+        read_dialog_files([SAMPLE, Source("other/sample.jsonl", SAMPLE.read_bytes())])

@@ -11,14 +11,14 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from analysis.render.provenance import on_generation
-from datafiles import InputError
-from modelrunner.decoding import LocalModel
-from modelrunner.dialogs import SAMPLE
-from modelrunner.endpoint import key_for
+from modelrunner.backends.endpoint import key_for
+from modelrunner.backends.local import LocalModel
+from modelrunner.dialogs.reading import SAMPLE
 from modelrunner.generation import Generation, System, generate
-from modelrunner.settings import Runtime, Sampling
-from tests.installation import free_port, wait_for_port, write_lines
+from modelrunner.options import Runtime, Sampling
+from modelrunner.record import describe
+from tests.support.installation import free_port, wait_for_port, write_lines
+from userfiles import InputError
 
 PLAN = Generation(snippets=6, sampling=Sampling(max_tokens=6))
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -35,7 +35,7 @@ def test_the_same_seed_gives_the_same_file_and_the_run_is_recorded(checkpoint, t
     assert [turn["speaker"] for turn in first["model_input"]] == ["user"]
     assert first["generation"]["sampling"]["top_p"] == 0.9
     assert first["generation"]["systems"]["tuned"]["revision"].startswith("sha256:")
-    methods = on_generation([first["generation"]] * 2 + [{"by": "another program"}])
+    methods = describe([first["generation"]] * 2 + [{"by": "another program"}])
     assert re.match(
         r"tuned is a local checkpoint \(sha256:\w+\), with 12 responses at the token limit; "
         r"true is the true next turn\. Models were fed the last turn",
@@ -103,7 +103,7 @@ def test_one_key_never_goes_to_two_hosts(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "general")
     monkeypatch.setenv("MISHEARD_KEY_LAB_2", "own")
     default, lab = "openai:big", "openai:small@http://127.0.0.1:1/v1"
-    assert key_for("lab", lab, [lab, "./folder"]) == "general"
+    assert key_for("lab", lab, [lab]) == "general"
     assert key_for("big", default, [default, lab]) == "general"
     assert key_for("lab", lab, [default, lab]) is None
     assert key_for("lab-2", lab, [default, lab]) == "own"

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from datafiles import InputError
-from modelrunner.dialogs import SAMPLE
-from modelrunner.metrics import Outcome
-from modelrunner.paper_tables import paired_change
-from modelrunner.recipe import Recipe, read_recipe
-from modelrunner.replication import Replication
-from modelrunner.settings import Training
+from modelrunner.dialogs.reading import SAMPLE
+from modelrunner.options import Training
+from modelrunner.paper.paper_tables import paired_change
+from modelrunner.paper.recipe import Recipe, read_recipe
+from modelrunner.paper.replication import Replication
+from modelrunner.tf2.metrics import Outcome
+from userfiles import InputError
 
 RECIPE = """
 train = ["train.jsonl"]
@@ -36,8 +36,11 @@ def test_a_recipe_runs_from_dialogs_to_links_and_resumes(site, tiny_bases):
     for name in ("train", "test", "audio"):
         shutil.copy(SAMPLE, site.folder / f"{name}.jsonl")
     (site.folder / "tiny.toml").write_text(RECIPE.format(base=tiny_bases["openai-gpt"]))
-    command = ["replicate", "tiny.toml", "--data", ".", "--out", "run"]
+    command = ["replicate", "tiny.toml", "--data", ".", "--out", "run", "--study", "mine"]
+    assert "### Table" not in site.run(*command, "--dry-run")
+    assert not (site.folder / "run").exists()
     output = site.run(*command)
+    assert "ana: http" in site.run("assign", "mine")
     assert output.startswith("This recipe trains 5 models")
     assert re.findall(r"### Table (\d)", output) == list("123456")
     assert re.search(r"human study: TF2-GOLD(, TF2-[\w.-]+){3}\n", output)

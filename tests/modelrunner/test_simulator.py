@@ -1,20 +1,24 @@
 import jiwer
 import pytest
 
-from datafiles import InputError
-from modelrunner.dialogs import SAMPLE, read_dialogs
-from modelrunner.examples import make_examples
-from modelrunner.settings import Distortion
-from modelrunner.simulator import distort, simulate
-from modelrunner.wer import measure, words
+from modelrunner.dialogs.examples import make_examples
+from modelrunner.dialogs.reading import SAMPLE, read_dialogs
+from modelrunner.options import Distortion
+from modelrunner.speech.simulator import distort, simulate
+from modelrunner.speech.wer import measure
+from modelrunner.speech.words import rule
+from userfiles import InputError
 
 TEXTS = [message.text for message in read_dialogs(SAMPLE).messages] + ["", "?!", "İzmir 東京 ß"]
 
 
+@pytest.mark.parametrize("plain", [False, True])
 @pytest.mark.parametrize("target", [0.05, 0.1, 0.15, 0.2, 0.3, 0.4])
-def test_the_target_is_hit_by_an_independent_measure(target):
-    heard = simulate(TEXTS, Distortion("wer-sim", target))
-    written, heard = ([" ".join(words(text)) for text in side] for side in (TEXTS, heard))
+def test_the_target_is_hit_by_an_independent_measure(target, plain):
+    heard = simulate(TEXTS, Distortion("wer-sim", target, plain=plain))
+    written, heard = (
+        [" ".join(rule(plain).words(text)) for text in side] for side in (TEXTS, heard)
+    )
     assert jiwer.wer(written, heard) == pytest.approx(target, abs=0.005)
 
 

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from datafiles import InputError
-from modelrunner.topical_chat import FILES, blob_id, fetch
+from modelrunner.dialogs.topical_chat import FILES, blob_id, fetch
+from userfiles import InputError
 
 HELLO = {"hello.json": "ce013625030ba8dba906f756967f9e9ca394464a"}  # from git hash-object
 

@@ -7,23 +7,24 @@ from dataclasses import replace
 
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file
 
 from benchmarks.double_heads import padded_batch
-from datafiles import InputError
-from modelrunner import network
-from modelrunner.attention import SharedHistory
-from modelrunner.decoding import LocalModel
-from modelrunner.dialogs import SAMPLE, read_dialogs
-from modelrunner.dropout import dropout
-from modelrunner.evaluation import Evaluation, evaluate, run
-from modelrunner.examples import Turn
-from modelrunner.metrics import unigram_f1
-from modelrunner.prompts import TransferTransfoFormat
-from modelrunner.settings import Distortion, Runtime, Sampling, Training
-from modelrunner.training import train
-from modelrunner.transfertransfo import Scorer, from_base, make_instance
-from tests.installation import ROOT, free_port, write_lines
+from modelrunner.backends.local import LocalModel
+from modelrunner.backends.prompts import TransferTransfoFormat
+from modelrunner.dialogs.examples import Turn
+from modelrunner.dialogs.reading import SAMPLE, read_dialogs
+from modelrunner.fast import network, onednn
+from modelrunner.fast.attention import SharedHistory
+from modelrunner.fast.dropout import dropout
+from modelrunner.options import Distortion, Runtime, Sampling, Training
+from modelrunner.tf2.evaluation import Evaluation, evaluate, run
+from modelrunner.tf2.metrics import Outcome, summarise, unigram_f1
+from modelrunner.tf2.training import train
+from modelrunner.tf2.transfertransfo import Scorer, from_base, make_instance
+from tests.support.installation import ROOT, free_port, write_lines
+from userfiles import InputError
 
 HISTORIES = [[Turn("user", "Hi!")], [Turn("system", "Do you like jazz?"), Turn("user", "Not much")]]
 CANDIDATES = ["Why not?", "I baked some bread today.", "", "Saturn"]
@@ -163,3 +164,15 @@ def test_gold_can_be_held_to_the_examples_that_were_heard(checkpoint, tmp_path):
 def test_f1_ignores_case_punctuation_and_articles():
     assert unigram_f1("The cat, the CAT!", "a cat sat") == pytest.approx(0.5)
     assert unigram_f1("", "") == 0
+
+
+def test_a_loss_that_is_no_number_gives_no_perplexity():
+    with pytest.raises(InputError, match="not a number"):
+        summarise([Outcome("dialog", False, float("nan"), 3, False)])
+
+
+def test_training_in_fp32_on_a_cpu_goes_through_onednn(tiny_bases):
+    model = transformers.AutoModelForCausalLM.from_pretrained(tiny_bases["gpt2"])
+    network.prepare_for_training(model)
+    is_used = any(isinstance(module, onednn.TrainableLinear) for module in model.modules())
+    assert is_used == torch.backends.mkldnn.is_available()

@@ -4,10 +4,10 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from datafiles import InputError
-from modelrunner.dialogs import read_dialogs
-from modelrunner.transcription import cut_into_turns, transcribe
-from tests.installation import write_lines
+from modelrunner.dialogs.reading import read_dialogs
+from modelrunner.speech.transcription import cut_into_turns, transcribe
+from tests.support.installation import write_lines
+from userfiles import InputError
 
 TURNS = ["Do you like jazz?", "I love it, don't you?", "Not really."]
 

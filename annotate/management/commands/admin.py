@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from annotate.accounts import sign_in_details
+from annotate.hosting.accounts import sign_in_details
 from annotate.management.base import MisheardCommand, Options
 
 

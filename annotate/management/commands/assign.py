@@ -1,10 +1,11 @@
 from argparse import ArgumentParser
 
-from annotate import assigning, links, ranges
-from annotate.coverage import coverage
+from annotate.assigning import planning, ranges
+from annotate.assigning.coverage import coverage
+from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Annotator, Study
-from datafiles import InputError
+from userfiles import InputError
 
 
 class Command(MisheardCommand):
@@ -41,16 +42,16 @@ class Command(MisheardCommand):
         if options["hand_over"]:
             if len(people) != 1 or options["set"] or options["dry_run"]:
                 raise InputError("--hand-over takes one name to hand to, and no other option")
-            handover = assigning.hand_over(Annotator.named(study, options["hand_over"]), people[0])
+            handover = planning.hand_over(Annotator.named(study, options["hand_over"]), people[0])
             self.say(handover)
             annotators = [handover.receiver]
         elif people:
-            plans = assigning.plan_sets(study, options["set"], lambda size: _plan(options, size))
+            plans = planning.plan_sets(study, options["set"], lambda size: _plan(options, size))
             if options["dry_run"]:
                 return self.say(*coverage(study, plans, options["replace"]))
-            annotators = assigning.assign(study, plans, options["replace"])
+            annotators = planning.assign(study, plans, options["replace"])
         else:
-            annotators = list(study.annotators.filter(is_participant=False))
+            annotators = list(study.annotators.outside_the_crowd())
         self.say(*coverage(study), *(f"{each}: {each.link or 'no link'}" for each in annotators))
         self.note(links.reach_note())
 

@@ -1,13 +1,12 @@
 from argparse import ArgumentParser
-from pathlib import Path
 
-from annotate.backups import backup
-from annotate.management.base import MisheardCommand, Options
+from annotate.db.backups import backup
+from annotate.management.base import MisheardCommand, Options, file_to_write
 
 
 class Command(MisheardCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
+        parser.add_argument("file", type=file_to_write)
         parser.add_argument(
             "--overwrite", action="store_true", help="replace the file if it exists"
         )

@@ -1,9 +1,17 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from annotate.management.base import MisheardCommand, Options, from_options
-from modelrunner.settings import Distortion
-from modelrunner.wer import measure
+from annotate.management.base import (
+    MisheardCommand,
+    Options,
+    add_plain,
+    file_to_write,
+    from_options,
+)
+from modelrunner.options import Distortion
+from modelrunner.speech.wer import measure
+from modelrunner.speech.words import rule
+lazy from modelrunner.speech.simulator import distort
 
 
 class Command(MisheardCommand):
@@ -15,12 +23,12 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--pairs", metavar="FILE", help="errors to learn from (default: the sample's)"
         )
+        add_plain(parser)
         parser.add_argument("--seed", type=int, default=0)
-        parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+        parser.add_argument("--out", type=file_to_write, required=True, metavar="FILE")
 
     def run(self, options: Options) -> None:
-        from modelrunner.simulator import distort
-
         distortion = from_options(Distortion, options, setting="wer-sim")
         file = distort(options["dialogs"], distortion, options["out"])
-        self.say(f"Wrote {options['out']}, with a WER of {measure(file, 'wer-sim')['wer']:.4f}")
+        rate = measure(file, "wer-sim", rule(distortion.plain))["wer"]
+        self.say(f"Wrote {options['out']}, with a WER of {rate:.4f}")

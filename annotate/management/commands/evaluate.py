@@ -2,6 +2,8 @@ import json
 from argparse import ArgumentParser
 from pathlib import Path
 
+lazy from tabulate import tabulate
+
 from annotate.management.base import (
     MisheardCommand,
     Options,
@@ -9,8 +11,9 @@ from annotate.management.base import (
     add_fields,
     from_options,
 )
-from modelrunner.metrics import METRICS, format_metrics
-from modelrunner.settings import Distortion, Runtime, Sampling
+from modelrunner.options import Distortion, Runtime, Sampling
+from modelrunner.tf2.metrics import METRICS, format_metrics
+lazy from modelrunner.tf2.evaluation import Evaluation, evaluate
 
 
 class Command(MisheardCommand):
@@ -35,10 +38,6 @@ class Command(MisheardCommand):
         add_fields(parser, Runtime)
 
     def run(self, options: Options) -> None:
-        from tabulate import tabulate
-
-        from modelrunner.evaluation import Evaluation, evaluate
-
         sets = evaluate(
             options["checkpoint"],
             options["dialogs"],

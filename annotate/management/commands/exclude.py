@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 
+from annotate.db.transactions import writing
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Annotator, Study
-from datafiles.source import name_field
+from userfiles.source import name_field
 
 
 class Command(MisheardCommand):
@@ -13,6 +14,7 @@ class Command(MisheardCommand):
         action.add_argument("--reason", help="stated in the report")
         action.add_argument("--undo", action="store_true")
 
+    @writing()
     def run(self, options: Options) -> None:
         annotator = Annotator.named(Study.named(options["study"]), options["annotator"])
         annotator.set_excluded(

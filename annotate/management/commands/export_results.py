@@ -3,6 +3,7 @@ from pathlib import Path
 
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Study
+lazy from annotate.exchange.exporting import exporting
 
 
 class Command(MisheardCommand):
@@ -14,8 +15,6 @@ class Command(MisheardCommand):
         )
 
     def run(self, options: Options) -> None:
-        from annotate.exporting import Export
-
-        export = Export(Study.named(options["study"]), options["baseline"])
-        export.write(options["out"])
+        with exporting(Study.named(options["study"]), options["baseline"]) as export:
+            export.write(options["out"])
         self.say(f"Wrote {len(export.ratings):,} ratings and the report to {options['out']}")

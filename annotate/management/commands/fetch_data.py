@@ -4,7 +4,7 @@ from pathlib import Path
 from django.conf import settings
 
 from annotate.management.base import MisheardCommand, Options
-from modelrunner import topical_chat
+from modelrunner.dialogs import topical_chat
 
 
 class Command(MisheardCommand):

@@ -7,11 +7,12 @@ from annotate.management.base import (
     Options,
     add_distortion,
     add_fields,
+    file_to_write,
     from_options,
 )
-from datafiles import InputError
 from modelrunner.generation import Generation, System, generate
-from modelrunner.settings import Distortion, Runtime, Sampling
+from modelrunner.options import Distortion, Runtime, Sampling
+from userfiles import InputError
 
 
 class Command(MisheardCommand):
@@ -19,7 +20,7 @@ class Command(MisheardCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("dialogs", nargs="+", type=Path, metavar="DIALOGS")
-        parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+        parser.add_argument("--out", type=file_to_write, required=True, metavar="FILE")
         sources: Options = {
             "nargs": "+",
             "action": "extend",
@@ -37,7 +38,7 @@ class Command(MisheardCommand):
         )
         add_distortion(parser, "real")
         parser.add_argument(
-            "--snippets", type=int, default=100, help="for each file (default: 100)"
+            "--snippets", type=int, help="for each file (default: 100, or all if it has fewer)"
         )
         parser.add_argument("--seed", type=int, default=0)
         parser.add_argument(
@@ -50,8 +51,12 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--whole-sentences", action="store_true", help="drop a sentence that --max-tokens cut"
         )
-        parser.add_argument(
-            "--verbatim", action="store_true", help="keep each system's own spacing and case"
+        style = parser.add_mutually_exclusive_group()
+        style.add_argument(
+            "--same-style", action="store_true", help="give all systems one spacing and case"
+        )
+        style.add_argument(
+            "--verbatim", action="store_true", help="do not even make GPT's lower case readable"
         )
         add_fields(parser, Sampling)
         add_fields(parser, Runtime)
@@ -69,8 +74,10 @@ class Command(MisheardCommand):
         )
         runtime = from_options(Runtime, options)
         made = generate(options["dialogs"], systems, options["out"], plan, runtime, advise=True)
+        sizes = sorted({len(snippet["responses"]) for snippet in made})
         self.say(
-            f"Wrote {len(made)} snippets with {len(systems)} responses each to {options['out']}"
+            f"Wrote {len(made)} snippets with {' to '.join(map(str, sizes))} responses each "
+            f"to {options['out']}"
         )
 
 

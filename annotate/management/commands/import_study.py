@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from annotate.management.base import MisheardCommand, Options
+lazy from annotate.exchange.rebuilding import import_study
 
 
 class Command(MisheardCommand):
@@ -10,7 +11,7 @@ class Command(MisheardCommand):
         parser.add_argument("--name", help="default: the name it had")
 
     def run(self, options: Options) -> None:
-        from annotate.rebuilding import import_study
-
         study = import_study(options["folder"], options["name"])
-        self.say(f'Rebuilt "{study}". Its annotators have new links, which assign lists.')
+        self.say(
+            f'Rebuilt "{study}". Links that worked are replaced by new ones, which assign lists.'
+        )

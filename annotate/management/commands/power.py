@@ -3,9 +3,11 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from pathlib import Path
 
+from analysis.reading.layout import ROLES, Layout
 from analysis.scale import Scale
-from annotate.management.base import MisheardCommand, Options, add_scale, from_options
-from annotate.study_file import scales_for
+from annotate.exchange.study_file import scales_for
+from annotate.management.base import MisheardCommand, Options, add_column, add_scale, from_options
+lazy from analysis.power import Goal, Variation, plan_study, variation_of_pilot
 
 
 class Command(MisheardCommand):
@@ -37,13 +39,14 @@ class Command(MisheardCommand):
             help="ratings to take the variation from",
         )
         add_scale(parser)
+        add_column(parser, ROLES)
         parser.add_argument("--format", choices=["text", "json"], default="text")
 
     def run(self, options: Options) -> None:
-        from analysis.power import Goal, Variation, plan_study, variation_of_pilot
-
         pilot, variation = options["pilot"], Variation()
         if pilot:
-            variation = variation_of_pilot(pilot, scales_for(pilot, options["scale"]) or Scale())
+            variation = variation_of_pilot(
+                pilot, scales_for(pilot, options["scale"]) or Scale(), Layout.of(options["column"])
+            )
         plan = plan_study(from_options(Goal, options), variation)
         self.say(json.dumps(asdict(plan), indent=2) if options["format"] == "json" else plan)

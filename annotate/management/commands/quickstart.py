@@ -1,10 +1,16 @@
 import os
 import sys
+import threading
 from argparse import ArgumentParser
 from pathlib import Path
 
-from annotate import links
+lazy from tqdm import tqdm
+
+from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
+lazy from annotate.assigning.planning import assign_as_in_the_paper
+lazy from annotate.exchange.quickstart import quickstart_study
+lazy from annotate.hosting.server import reserving
 
 
 class Command(MisheardCommand):
@@ -20,10 +26,8 @@ class Command(MisheardCommand):
         parser.add_argument("--bind", default=links.DEFAULT_BIND, help="default: %(default)s")
 
     def run(self, options: Options) -> None:
-        from annotate.assigning import assign_as_in_the_paper
-        from annotate.quickstart import quickstart_study
-        from annotate.server import reserving
-
+        # The progress bars' own lock is a system semaphore, which the exec below would leak.
+        tqdm.set_lock(threading.RLock())
         with reserving(options["bind"]):
             links.remember_bind(options["bind"])
             study = quickstart_study(options["dialogs"])

@@ -2,11 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from annotate import crowd, links
-from annotate.forms import RecruitmentForm
+from annotate.crowd import recruiting
+from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Recruitment, Study
-from datafiles.source import Source, clean_text
+from annotate.views.admin.forms import RecruitmentForm
+from userfiles.source import Source, clean_text
 
 _TERMS = [name for name in RecruitmentForm.Meta.fields if name not in ("consent", "is_open")]
 
@@ -34,9 +35,9 @@ class Command(MisheardCommand):
             terms["consent"] = clean_text(Source.of(options["consent"]).text()).strip()
         if options["stop"] or options["resume"]:
             terms["is_open"] = options["resume"]
-        recruitment = crowd.recruit(Study.named(options["study"]), **terms)
+        recruitment = recruiting.recruit(Study.named(options["study"]), **terms)
         if recruitment.is_open:
-            self.say(recruitment.link, crowd.forecast(recruitment))
+            self.say(recruitment.link, recruiting.forecast(recruitment))
             self.note(links.reach_note())
             if recruitment.checks and recruitment.completion_code and not recruitment.failed_code:
                 self.note("Without --failed-code, those who fail the checks get the same code.")

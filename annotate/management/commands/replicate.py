@@ -3,11 +3,13 @@ from pathlib import Path
 
 from django.conf import settings
 
-from annotate.assigning import assign_as_in_the_paper
-from annotate.coverage import coverage
-from annotate.importing import import_snippets
+from annotate.assigning.coverage import coverage
+from annotate.assigning.planning import assign_as_in_the_paper
+from annotate.exchange.snippet_files import read_snippets
+from annotate.exchange.snippet_import import import_snippets
 from annotate.management.base import MisheardCommand, Options
-from annotate.snippet_files import read_snippets
+lazy from modelrunner.paper.recipe import read_recipe
+lazy from modelrunner.paper.replication import Replication
 
 
 class Command(MisheardCommand):
@@ -23,9 +25,6 @@ class Command(MisheardCommand):
         parser.add_argument("--dry-run", action="store_true", help="state the cost and stop")
 
     def run(self, options: Options) -> None:
-        from modelrunner.recipe import read_recipe
-        from modelrunner.replication import Replication
-
         name = options["study"] or Path(options["recipe"]).stem
         out = options["out"] or settings.HOME / "replications" / Path(name).name
         replication = Replication(read_recipe(options["recipe"]), options["data"], out)
@@ -35,7 +34,7 @@ class Command(MisheardCommand):
         if options["dry_run"]:
             return
         self.say(replication.run())
-        study, _ = import_snippets(name, read_snippets(replication.snippets_file))
+        study, _ = import_snippets(name, read_snippets(replication.snippets_file), plain=True)
         people = assign_as_in_the_paper(study)
         self.say(*coverage(study), "Run serve, and send these links:")
         self.say(*(f"  {person}: {person.link}" for person in people))

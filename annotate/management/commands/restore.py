@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from annotate.backups import restore
+from annotate.db.backups import restore
 from annotate.management.base import MisheardCommand, Options
 
 

@@ -1,8 +1,12 @@
 from argparse import ArgumentParser
 
-from annotate import links
-from annotate.accounts import sign_in_details
+from annotate.db import leftovers
+from annotate.hosting import links
+from annotate.hosting.accounts import sign_in_details
 from annotate.management.base import MisheardCommand, Options
+from userfiles import InputError
+lazy from annotate.hosting.server import Server, reserving
+lazy from annotate.wsgi import application
 
 
 class Command(MisheardCommand):
@@ -11,9 +15,10 @@ class Command(MisheardCommand):
         parser.add_argument("--workers", type=int, help="processes (default: one a core, up to 4)")
 
     def run(self, options: Options) -> None:
-        from annotate.server import Server, reserving
-
+        if options["workers"] is not None and options["workers"] < 1:
+            raise InputError("--workers must be at least 1")
         with reserving(options["bind"]):
+            leftovers.sweep()
             links.remember_bind(options["bind"])
             self.say(sign_in_details(), f"Serving on {options['bind']}. Stop with Ctrl-C.")
-            Server(options["bind"], options["workers"]).run()
+            Server(application, options["bind"], options["workers"]).run()

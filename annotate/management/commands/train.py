@@ -8,7 +8,8 @@ from annotate.management.base import (
     add_fields,
     from_options,
 )
-from modelrunner.settings import Distortion, Training
+from modelrunner.options import Distortion, Training
+lazy from modelrunner.tf2.training import train
 
 
 class Command(MisheardCommand):
@@ -38,8 +39,6 @@ class Command(MisheardCommand):
         add_fields(parser, Training)
 
     def run(self, options: Options) -> None:
-        from modelrunner.training import train
-
         train(
             options["dialogs"],
             options["out"],

@@ -1,8 +1,16 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from annotate.management.base import MisheardCommand, Options, add_fields, from_options
-from modelrunner.settings import Runtime
+from annotate.management.base import (
+    MisheardCommand,
+    Options,
+    add_fields,
+    file_to_write,
+    from_options,
+)
+from modelrunner.options import Runtime
+from modelrunner.speech.conditions import RECOGNISED
+lazy from modelrunner.speech.transcription import transcribe
 
 
 class Command(MisheardCommand):
@@ -13,15 +21,13 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--audio", type=Path, required=True, metavar="DIR", help="holds DIALOG-ID.wav for each"
         )
-        parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+        parser.add_argument("--out", type=file_to_write, required=True, metavar="FILE")
         parser.add_argument("--model", default="openai/whisper-base", help="default: %(default)s")
-        parser.add_argument("--setting", choices=["real", "real-b"], default="real")
+        parser.add_argument("--setting", choices=RECOGNISED, default="real")
         parser.add_argument("--language", help="such as en (default: detected)")
         add_fields(parser, Runtime, "batch_size")
 
     def run(self, options: Options) -> None:
-        from modelrunner.transcription import transcribe
-
         doubts = transcribe(
             options["dialogs"],
             options["audio"],

@@ -2,9 +2,11 @@ import json
 from argparse import ArgumentParser
 from pathlib import Path
 
-from annotate.management.base import MisheardCommand, Options
-from modelrunner.dialogs import TRANSCRIPT_KEYS, read_dialog_files
-from modelrunner.wer import measure
+from annotate.management.base import MisheardCommand, Options, add_plain
+from modelrunner.dialogs.reading import read_dialog_files
+from modelrunner.speech.conditions import TRANSCRIPT_KEYS
+from modelrunner.speech.wer import measure
+from modelrunner.speech.words import rule
 
 
 class Command(MisheardCommand):
@@ -15,6 +17,7 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--setting", type=str.lower, choices=list(TRANSCRIPT_KEYS), default="real"
         )
+        add_plain(parser)
         parser.add_argument("--format", choices=["text", "json"], default="text")
         parser.add_argument(
             "--per-dialog", action="store_true", help="list the rate of each dialog"
@@ -22,7 +25,9 @@ class Command(MisheardCommand):
 
     def run(self, options: Options) -> None:
         files = read_dialog_files(options["dialogs"])
-        rates = {file.name: measure(file, options["setting"]) for file in files}
+        rates = {
+            file.name: measure(file, options["setting"], rule(options["plain"])) for file in files
+        }
         if options["format"] == "json":
             return self.say(json.dumps(rates, indent=2))
         for name, rate in rates.items():
@@ -35,3 +40,4 @@ class Command(MisheardCommand):
             )
             if options["per_dialog"]:
                 self.say(*(f"  {value:.3f}  {dialog}" for dialog, value in rate["dialogs"].items()))
+        self.note(f"Words were compared {rule(options['plain']).description}.")

@@ -1,0 +1,1 @@
+"""From a ratings file or table, as people have it, to one rating a row."""

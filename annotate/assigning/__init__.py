@@ -1,0 +1,1 @@
+"""Who rates which snippets, with the responses in what order."""

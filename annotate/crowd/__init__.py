@@ -1,0 +1,1 @@
+"""Studies that anyone with the public link can join."""

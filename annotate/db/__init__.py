@@ -1,0 +1,1 @@
+"""Using the database safely: transactions, staging, snapshots, upgrades and backups."""

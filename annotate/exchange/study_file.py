@@ -1,0 +1,178 @@
+"""study.json: all that an export holds beside the texts and the ratings."""
+
+from datetime import MAXYEAR, MINYEAR, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from analysis.scale import Scale
+from annotate.models import Question
+from userfiles import InputError
+from userfiles.records import read_records, storable
+from userfiles.source import Source, name_field, spelling_key
+from userfiles.writing import MIXED
+
+FORMAT = 2
+
+type Ranges = dict[str, str]  # by set
+
+
+class QuestionEntry(Struct):
+    name: str
+    text: str
+    low: int
+    high: int
+    labels: list[str]
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.low, self.high, tuple(self.labels))
+
+
+class BatchEntry(Struct):
+    ranges: Ranges
+    expires_at: Annotated[datetime, Meta(tz=True)]
+    failed_checks: Annotated[int, Meta(ge=0, le=1_000)]
+
+    def __post_init__(self) -> None:
+        if not is_storable_time(self.expires_at):
+            raise ValueError("expires_at is out of range")
+
+
+class AnnotatorEntry(Struct):
+    name: str
+    kind: Literal["named", "participant", "imported"]
+    is_revoked: bool
+    excluded_because: str
+    ranges: Ranges
+    batches: list[BatchEntry]
+
+
+class TermsEntry(Struct):
+    """An export is shared, so the crowd's link and codes are not among these."""
+
+    ratings_per_snippet: int
+    batch: int
+    batches_per_person: int
+    max_participants: int
+    expiry_minutes: int
+    checks: int
+    allowed_failures: int
+    consent: str
+
+
+class CheckEntry(Struct):
+    response: str
+    passing_low: int
+    passing_high: int
+
+
+class PracticeEntry(CheckEntry):
+    history: str
+    feedback: str
+
+
+class StudyFile(Struct):
+    misheard_study: int
+    name: str
+    status: Literal["open", "paused", "closed", "archived"]
+    instructions: str
+    has_outside_ratings: bool
+    has_plain_wer: bool
+    questions: Annotated[list[QuestionEntry], Meta(min_length=1, max_length=Question.MAX_PER_STUDY)]
+    annotators: list[AnnotatorEntry]
+    recruitment: TermsEntry | None
+    checks: list[CheckEntry]
+    practice: list[PracticeEntry]
+
+
+class _AnnotatorOfVersion1(Struct):
+    name: str
+    excluded_because: str
+    is_participant: bool
+    ranges: Ranges
+
+
+def is_storable_time(time: datetime) -> bool:
+    """At the very ends of the calendar, a time cannot be turned into UTC."""
+    return time.tzinfo is not None and MINYEAR < time.year < MAXYEAR
+
+
+def check_whole(folder: Path) -> None:
+    if (folder / MIXED).exists():
+        raise InputError(f"{folder}: its last export was cut short; export the study again")
+
+
+def read_study_file(source: Source) -> StudyFile:
+    path, record = source.name, _record(source)
+    version = record.get("misheard_study")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path}: not the settings of an exported study")
+    if version > FORMAT:
+        raise InputError(f"{path}: written by a newer Misheard; upgrade to open it")
+    try:
+        settings = msgspec.convert(_from_version_1(record) if version == 1 else record, StudyFile)
+        _check(settings)
+    except (msgspec.ValidationError, InputError) as error:
+        raise InputError(f"{path}: damaged ({error})") from error
+    return settings
+
+
+def is_export_of(folder: Path, study_name: str) -> bool:
+    try:
+        record = _record(folder / "study.json")
+    except InputError:
+        return (folder / MIXED).exists()
+    return "misheard_study" in record and record.get("name") == study_name
+
+
+def scales_for(ratings: Path, typed: list[str] | None) -> Scale | dict[str, Scale] | None:
+    """The scales as typed or, for an export's ratings.csv, from the study.json next to it."""
+    if ratings.name == "ratings.csv":
+        check_whole(ratings.parent)
+    if typed:
+        scales = {text.rpartition("=")[0]: Scale.parse(text.rpartition("=")[2]) for text in typed}
+        if "" in scales and len(typed) > 1:
+            raise InputError("give one --scale for all questions, or QUESTION=LOW-HIGH for each")
+        return scales.get("", scales)
+    path = ratings.parent / "study.json"
+    if ratings.name != "ratings.csv" or not path.exists():
+        return None
+    return {each.name: each.scale for each in read_study_file(Source.of(path)).questions}
+
+
+def _record(file: Source | Path) -> dict[str, Any]:
+    return storable(next((record for _, record in read_records(Source.of(file))), {}))
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    """It had no status, revoked links or batches. Without a batch, a participant gets no link."""
+    people = msgspec.convert(record.get("annotators"), list[_AnnotatorOfVersion1])
+    entries: list[dict[str, Any]] = [
+        {
+            "name": person.name,
+            "kind": "participant" if person.is_participant else "named",
+            "is_revoked": person.is_participant,
+            "excluded_because": person.excluded_because,
+            "ranges": person.ranges,
+            "batches": [],
+        }
+        for person in people
+    ]
+    return record | {"status": "open", "has_plain_wer": True, "annotators": entries}
+
+
+def _check(settings: StudyFile) -> None:
+    for what in ("question", "annotator"):
+        names = [each.name for each in getattr(settings, f"{what}s")]
+        if any(name_field(name, f"a name under {what}s") != name for name in names):
+            raise InputError(f"a name under {what}s has stray spaces")
+        if len(set(map(spelling_key, names))) < len(names):
+            raise InputError(f"two {what}s have the same name")
+    for question in settings.questions:
+        if len(question.labels) not in (0, len(question.scale.points)):
+            raise InputError(f'"{question.name}" needs a label for each point, or none')
+    if not settings.recruitment and any(p.kind == "participant" for p in settings.annotators):
+        raise InputError("there are participants, but no recruitment")

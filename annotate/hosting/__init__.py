@@ -1,0 +1,1 @@
+"""Running as a web server. Nothing here knows of studies."""

@@ -1,0 +1,1 @@
+"""Showing an annotator's pages and saving their answers."""

@@ -1,0 +1,1 @@
+"""What a study has gathered: its ratings table, report, progress and snippets."""

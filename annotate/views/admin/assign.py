@@ -1,0 +1,45 @@
+"""Planning and saving assignments."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from annotate.assigning import planning
+from annotate.assigning.coverage import coverage
+from annotate.models import Annotator, Study
+from annotate.views.access import study_view
+from annotate.views.admin.forms import PlanForm
+from userfiles import InputError
+
+
+@study_view
+def plan(request: HttpRequest, study: Study) -> HttpResponse:
+    form = PlanForm([each.name for each in study.snippet_sets()], request.POST or None)
+    plans, replace = None, False
+    if form.is_valid():
+        replace = form.cleaned_data["replace"]
+        try:
+            plans = planning.plan_sets(study, form.cleaned_data["set"] or None, form.plan)
+        except InputError as error:
+            form.add_error(None, str(error))
+    if plans and "save" in request.POST:
+        planning.assign(study, plans, replace)
+        messages.success(request, "Assigned. Send each annotator their link.")
+        return redirect("dashboard", study.pk)
+    context = {
+        "study": study,
+        "form": form,
+        "is_preview": bool(plans),
+        "coverage": coverage(study, plans, replace),
+        "annotators": study.annotators.outside_the_crowd(),
+    }
+    return render(request, "admin/assign.html", context)
+
+
+@study_view
+@require_POST
+def hand_over(request: HttpRequest, study: Study) -> HttpResponse:
+    leaver = Annotator.named(study, request.POST.get("leaver", ""))
+    messages.success(request, str(planning.hand_over(leaver, request.POST.get("receiver", ""))))
+    return redirect("dashboard", study.pk)

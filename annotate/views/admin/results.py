@@ -1,0 +1,107 @@
+"""The snippet browser, the report and downloads.
+
+The analysis is imported lazily: it would triple the time the server takes to start.
+"""
+
+import io
+import zipfile
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+
+from annotate.models import Study
+from annotate.results.browsing import SORTS, browse
+from annotate.views.access import study_view
+from userfiles import InputError
+lazy from analysis.render import document, html
+lazy from analysis.render.blocks import with_interval
+lazy from annotate.exchange.exporting import exporting
+lazy from annotate.results.reporting import report_on
+lazy from annotate.results.table import ratings_table
+
+SNIPPETS_A_PAGE = 20
+
+
+@study_view
+def snippets(request: HttpRequest, study: Study) -> HttpResponse:
+    sets, questions = study.snippet_sets(), list(study.questions.all())
+    if not sets:
+        raise InputError("this study has no snippets yet")
+    snippet_set, question = _chosen(request, "set", sets), _chosen(request, "question", questions)
+    sort, pages = (
+        request.GET.get("sort", "number"),
+        Paginator(range(snippet_set.size), SNIPPETS_A_PAGE),
+    )
+    page = pages.get_page(request.GET.get("page"))
+    if (number := request.GET.get("number", "")[:9]).isdecimal():
+        page = pages.get_page((int(number) - 1) // SNIPPETS_A_PAGE + 1)
+    context = {
+        "study": study,
+        "sets": sets,
+        "questions": questions,
+        "set": snippet_set,
+        "question": question,
+        "sorts": SORTS,
+        "sort": sort,
+        "page": page,
+        "entries": browse(snippet_set, question, sort, slice(page[0], page[-1] + 1)),
+    }
+    return render(request, "admin/snippets.html", context)
+
+
+@study_view
+def report(request: HttpRequest, study: Study) -> HttpResponse:
+    with exporting(study, request.GET.get("baseline") or None) as export:
+        report = export.report
+    context = {
+        "study": study,
+        "article": html.article(document.compose(report)),
+        "files": list(export.files),
+        "systems": list(dict.fromkeys(name for r in report.results for name in r.systems)),
+        "baseline": export.baseline,
+    }
+    return render(request, "admin/report.html", context)
+
+
+@study_view
+def agreement(request: HttpRequest, study: Study) -> HttpResponse:
+    """The dashboard's part of the report. It is fetched apart, so that the rest does not wait."""
+    rows = [
+        (
+            result,
+            with_interval(result.agreement.fleiss_kappa_bucketed),
+            with_interval(result.agreement.observed, ".0%"),
+        )
+        # Without a snapshot: on SQLite, that of a large study would hold up saves at each visit.
+        for result in report_on(study, ratings_table(study)).results
+    ]
+    return render(request, "admin/agreement.html", {"rows": rows})
+
+
+@study_view
+def download(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    with exporting(study, request.GET.get("baseline") or None) as export:
+        if name in export.files:
+            return attachment(name, b"".join(export.content(name)))
+        if name != "export.zip":
+            raise Http404
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+            for part in export.files:
+                with writer.open(part, "w", force_zip64=True) as file:
+                    file.writelines(export.content(part))
+    return attachment(name, archive.getvalue())
+
+
+def attachment(name: str, data: bytes) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(data, "application/octet-stream", headers=headers)
+
+
+def _chosen(request: HttpRequest, parameter: str, options: list[Any]) -> Any:
+    return next(
+        (each for each in options if str(each.pk) == request.GET.get(parameter)), options[0]
+    )

@@ -1,0 +1,1 @@
+"""Reading dialogs, and making examples of them."""

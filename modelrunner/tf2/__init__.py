@@ -1,0 +1,1 @@
+"""TransferTransfo: the model, its training and its evaluation."""
