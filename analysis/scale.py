@@ -25,6 +25,7 @@ class Scale:
     low: int = 1
     high: int = 5
     labels: tuple[str, ...] = ()
+    lower_is_better: bool = False
 
     def __post_init__(self) -> None:
         if not 2 <= self.high - self.low + 1 <= MAX_POINTS:

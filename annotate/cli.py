@@ -28,6 +28,7 @@ COMMANDS = {
         "import_snippets": "add snippets to a study, creating it if it is new",
         "assign": "give annotators ranges of snippets, and print their links",
         "recruit": "open a study to a crowd, and print its public link",
+        "studies": "list the studies with their progress",
         "serve": "run the rating server",
         "admin": "create an admin account, or give one a new password",
     },

@@ -1,4 +1,3 @@
-from django.contrib.auth import views as auth
 from django.urls import include, path, register_converter
 from django.urls.converters import IntConverter
 
@@ -46,7 +45,7 @@ urlpatterns = [
     path("rate/<id:annotator_id>/", include(annotator_pages)),
     path("admin/", studies.index, name="studies"),
     path("admin/sign-in/", accounts.SignIn.as_view(), name="sign-in"),
-    path("admin/sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path("admin/sign-out/", accounts.SignOut.as_view(), name="sign-out"),
     path("admin/account/", accounts.account, name="account"),
     path("admin/upload/", uploads.snippets, name="upload"),
     path("admin/<id:study_id>/", include(study_pages)),

@@ -3,11 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef
-
-from annotate.assigning.planning import Plans
+from annotate.assigning.planning import Plans, named_in, to_take_back
 from annotate.assigning.ranges import Plan, format_ranges, runs
-from annotate.models import Assignment, Rating, SnippetSet, Study
+from annotate.models import Assignment, SnippetSet, Study
 
 RANGES_SHOWN = 8
 
@@ -48,25 +46,26 @@ def coverage(study: Study, plans: Plans | None = None, replace: bool = False) ->
     """As it stands, or as it would after assigning `plans`. Excluded work does not count."""
     plans = plans or {}
     people = {each.pk: each for each in study.annotators.all()}
-    assignments = Assignment.objects.of(study).counting().order_by()
-    fields = ["annotator", "snippet__set", "snippet__number"]
-    if replace:
-        assignments = assignments.annotate(
-            is_rated=Exists(Rating.objects.filter(assignment=OuterRef("pk")))
-        )
+    planned = named_in(study, plans)
+    taken_back = to_take_back(study, plans) if replace else set()
+    assignments = Assignment.objects.of(study).order_by()
+    fields = ("pk", "annotator", "snippet__set", "snippet__number")
     held: dict[int, Plan] = defaultdict(lambda: defaultdict(set))
-    replaced = {(each.pk, name) for each, plan in plans.items() for name in plan if replace}
-    for person, set_id, number, *is_rated in assignments.values_list(
-        *fields, *["is_rated"] * replace
-    ):
-        if not replace or is_rated[0] or (set_id, people[person].name) not in replaced:
+    counting = assignments.counting(relinked=[each.pk for each in planned])
+    for pk, person, set_id, number in counting.values_list(*fields):
+        if pk not in taken_back:
             held[set_id][people[person].name].add(number)
+    skipped = defaultdict(set)
+    for _, person, set_id, number in assignments.skipped().values_list(*fields):
+        skipped[set_id, people[person].name].add(number)
+    excluded = {each.name for each in planned if each.excluded_because}
     crowd = {each.name for each in people.values() if each.is_participant}
     covered = []
     for snippet_set in study.snippet_sets():
         plan = held[snippet_set.pk]
         for name, numbers in plans.get(snippet_set, {}).items():
-            plan[name] |= numbers
+            if name not in excluded and (new := numbers - skipped[snippet_set.pk, name]):
+                plan[name] |= new
         covered.append(_summarise(snippet_set, plan, crowd))
     return covered
 

@@ -48,20 +48,42 @@ def assign(study: Study, plans: Plans, replace: bool = False) -> list[Annotator]
         by_name = _snippet_ids(plans)
         people = _with_newcomers(stage, list(by_name))
         wanted = dict(zip(people, by_name.values(), strict=True))
-        taken_back: set[int] = set()
-        if replace:
-            for person in people:
-                unrated = person.assignments.untouched().filter(snippet__set__in=list(plans))
-                kept = set(wanted[person])
-                taken_back |= {
-                    pk for pk, s in unrated.values_list("pk", "snippet") if s not in kept
-                }
+        taken_back = to_take_back(study, plans) if replace else set()
         stage_assignments(stage, wanted, taken_back)
         with stage.publish():
             _give_links(people)
             if taken_back:
                 _remove_untouched(study, people, taken_back)
     return people
+
+
+def to_take_back(study: Study, plans: Plans) -> set[int]:
+    """The unrated assignments of these people, in these sets, that the plans leave out."""
+    wanted = {name: set(snippets) for name, snippets in _snippet_ids(plans).items()}
+    theirs = Assignment.objects.of(study).filter(annotator__name__in=list(wanted))
+    unrated = theirs.untouched().filter(snippet__set__in=list(plans))
+    rows = unrated.values_list("pk", "annotator__name", "snippet")
+    return {pk for pk, name, snippet in rows if snippet not in wanted[name]}
+
+
+def named_in(study: Study, plans: Plans) -> list[Annotator]:
+    """Those whom the study already has."""
+    people = list(study.annotators.filter(name__in={n for plan in plans.values() for n in plan}))
+    _refuse_participants(people)
+    return people
+
+
+def surprises(study: Study, plans: Plans) -> list[str]:
+    """What assigning these plans does that its author may not expect."""
+    people = named_in(study, plans)
+    return [
+        *(
+            f"{p} is excluded, so their snippets cover nothing."
+            for p in people
+            if p.excluded_because
+        ),
+        *(f"{p} gets a new link." for p in people if not p.has_link),
+    ]
 
 
 def assign_as_in_the_paper(study: Study) -> list[Annotator]:

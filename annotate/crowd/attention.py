@@ -11,7 +11,9 @@ from django.db.models import Q
 from annotate.models import (
     Assignment,
     Batch,
+    Check,
     Question,
+    Rating,
     Recruitment,
     Response,
     Snippet,
@@ -28,13 +30,16 @@ _chance = random.SystemRandom()
 
 
 def add_checks(recruitment: Recruitment, batch: Batch, strangers: list[list[str]]) -> None:
-    """The admin's checks if there are any, and otherwise turns of the unrelated `strangers`."""
+    """The admin's checks if there are any, and otherwise automatic ones."""
     study = recruitment.study
+    questions = list(study.questions.all())
     written = list(study.checks.all())
-    _chance.shuffle(written)
+    if not written and recruitment.has_instructed_checks:
+        written = [_asking_for(point, questions) for point in questions[0].scale.points]
+    _chance.shuffle(written)  # and then taken in turn, so that they ask for different answers
     assignments = list(batch.assignments.select_related("snippet__set"))
     _chance.shuffle(assignments)
-    low, high = passing_range(study.questions.all()[0])
+    low, high = passing_range(questions[0])
     # A short last batch gets as many as any other, so that one rule holds for everyone.
     hosts = itertools.islice(itertools.cycle(assignments), recruitment.checks)
     used: set[str] = set()
@@ -43,9 +48,10 @@ def add_checks(recruitment: Recruitment, batch: Batch, strangers: list[list[str]
         if text is None:
             continue
         used.add(text)
+        is_instructed = check is not None and check.pk is None  # restyling would drop a minus
         response = Response.objects.create(
             snippet=host.snippet,
-            text=_styled_like_the_others(text, host.snippet),
+            text=text if is_instructed else _styled_like_the_others(text, host.snippet),
             passing_low=check.passing_low if check else low,
             passing_high=check.passing_high if check else high,
         )
@@ -53,23 +59,45 @@ def add_checks(recruitment: Recruitment, batch: Batch, strangers: list[list[str]
         host.save(update_fields=["order"])
 
 
-def grade(assignment: Assignment, answers: Mapping[tuple[int, int], int]) -> None:
+def grade(assignment: Assignment, answers: Mapping[tuple[int, int], int], is_last: bool) -> None:
     """On first answers: going back does not undo a failure."""
-    first_question = min(question for _, question in answers)
+    first_question = min((question for _, question in answers), default=0)
     checks = Response.objects.attention_checks().filter(pk__in=assignment.order)
     failed = sum(
         not low <= answers[pk, first_question] <= high
         for pk, low, high in checks.values_list("pk", "passing_low", "passing_high")
-        if low is not None and high is not None
+        if answers and low is not None and high is not None
     )
-    if not failed:
+    if not failed and not is_last:
         return
-    participant, batch = assignment.annotator, Batch.objects.get(assignments=assignment)
+    participant = assignment.annotator
+    batch = Batch.objects.filter(assignments=assignment).first()
+    if batch is None or not batch.failed_checks + failed:
+        return
     batch.failed_checks += failed
     batch.save(update_fields=["failed_checks"])
     terms = Recruitment.objects.get(study=participant.study)
-    if batch.failed_checks > terms.allowed_failures and not participant.excluded_because:
+    if participant.excluded_because:
+        return
+    if failed and batch.failed_checks > terms.allowed_failures:
         participant.set_excluded(terms.exclusion_reason)
+    elif is_last and terms.has_instructed_checks and _has_one_answer(batch, participant.study):
+        participant.set_excluded(Recruitment.ONE_ANSWER)
+
+
+def _has_one_answer(batch: Batch, study: Study) -> bool:
+    """With few checks or few points, one key could stay within the allowed failures."""
+    ratings = Rating.objects.filter(assignment__batch=batch, question=study.questions.first())
+    return ratings.values("value").distinct().count() == 1
+
+
+def _asking_for(point: int, questions: list[Question]) -> Check:
+    question = questions[0]
+    label = question.labels[point - question.low] if question.labels else ""
+    answer = f"{point} ({label})" if label else str(point)
+    where = " on the first question" if len(questions) > 1 else ""
+    text = f"This is an attention check. Please give this response the rating {answer}{where}."
+    return Check(response=text, passing_low=point, passing_high=point)
 
 
 def check_expected_answers(study: Study) -> None:
@@ -90,7 +118,8 @@ def chance_of_passing_at_random(recruitment: Recruitment) -> float:
     study, checks = recruitment.study, recruitment.checks
     question = study.questions.all()[0]
     ranges = list(study.checks.values_list("passing_low", "passing_high"))
-    widths = [high - low + 1 for low, high in ranges or [passing_range(question)]]
+    automatic = (0, 0) if recruitment.has_instructed_checks else passing_range(question)
+    widths = [high - low + 1 for low, high in ranges or [automatic]]
     right = sum(widths) / len(widths) / len(question.scale.points)
     return sum(
         math.comb(checks, wrong) * (1 - right) ** wrong * right ** (checks - wrong)
@@ -98,9 +127,9 @@ def chance_of_passing_at_random(recruitment: Recruitment) -> float:
     )
 
 
-def can_make_checks(study: Study) -> bool:
-    openings = {history[0] for history in random_histories(study)}
-    return study.checks.exists() or len(openings) > 1
+def needs_strangers(recruitment: Recruitment) -> bool:
+    """Whether its checks are turns of unrelated dialogs."""
+    return bool(recruitment.checks) and not recruitment.has_instructed_checks
 
 
 def random_histories(study: Study) -> list[list[str]]:

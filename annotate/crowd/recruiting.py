@@ -13,16 +13,18 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import Count
+from django.db.models import Count, Max
 from django.utils import timezone
 
 from annotate.assigning.dealing import NewAssignment, deal
 from annotate.crowd import attention
-from annotate.crowd.batches import decision, standings
+from annotate.crowd.batches import FAILED, ONE_ANSWER, by_submission, decision, standings
 from annotate.db.rows import insert_rows
 from annotate.db.transactions import turn, writing
 from annotate.models import Annotator, Assignment, Batch, Recruitment, Study
 from userfiles import InputError
+
+MOST_SKIPS = 3  # then a snippet is taken to be one that cannot be rated
 
 
 class Full(Exception):
@@ -80,8 +82,8 @@ def recruit(study: Study, **terms: Any) -> Recruitment:
             raise InputError("a batch cannot have more checks than snippets")
         if 0 < recruitment.checks <= recruitment.allowed_failures:
             raise InputError("nobody could fail: have more checks than allowed failures")
-        if recruitment.checks and not attention.can_make_checks(study):
-            raise InputError("automatic checks need two or more dialogs; write checks instead")
+        if recruitment.checks == 1 and not has_started(study) and not study.checks.exists():
+            raise InputError("one key can pass a single check: have two or more, or write your own")
         recruitment.save()
     return recruitment
 
@@ -105,11 +107,13 @@ def forecast(recruitment: Recruitment) -> Forecast:
     )
 
 
-def has_room(recruitment: Recruitment) -> bool:
-    return _admits(recruitment) and bool(_needs(recruitment))
+def has_room(recruitment: Recruitment, platform_id: str = "") -> bool:
+    return _admits(recruitment) and bool(
+        _needs(recruitment) or (platform_id and _most_idle_batch(recruitment))
+    )
 
 
-def join(recruitment: Recruitment, platform_id: str, token: str) -> Annotator:
+def join(recruitment: Recruitment, platform_id: str, token: str, submission: str = "") -> Annotator:
     """A new participant with a batch. The same `token` again, as from a double click, resumes."""
     with _one_at_a_time(recruitment):
         people = recruitment.study.annotators
@@ -126,7 +130,7 @@ def join(recruitment: Recruitment, platform_id: str, token: str) -> Annotator:
             token=token,
             platform_id=platform_id,
         )
-        _hand_out(recruitment, participant, had=set())
+        _hand_out(recruitment, participant, set(), submission)
     return participant
 
 
@@ -141,19 +145,27 @@ def may_take_another(recruitment: Recruitment, participant: Annotator) -> bool:
     )
 
 
-def take_another(recruitment: Recruitment, participant: Annotator) -> None:
+def is_new_submission(participant: Annotator, submission: str) -> bool:
+    return bool(submission) and not participant.batches.filter(submission__in=[submission, ""])
+
+
+def take_another(recruitment: Recruitment, participant: Annotator, submission: str = "") -> None:
+    """As part of their last submission, unless a new one is given."""
     with _one_at_a_time(recruitment):
         if may_take_another(recruitment, participant):
             had = Assignment.stored.filter(annotator=participant).values_list("snippet", flat=True)
-            _hand_out(recruitment, participant, set(had))
+            last = participant.batches.last()
+            _hand_out(
+                recruitment, participant, set(had), submission or (last.submission if last else "")
+            )
 
 
 def code_for(recruitment: Recruitment, participant: Annotator) -> str:
-    """Nothing until a whole batch is saved."""
-    taken = standings(annotator=participant)[participant.pk]
+    """Nothing until a whole batch of their last submission is saved."""
+    *_, taken = by_submission(standings(annotator=participant)[participant.pk]) or [[]]
     if not any(batch.is_done for batch in taken):
         return ""
-    has_failed = decision(recruitment, participant, taken) == "failed checks"
+    has_failed = decision(recruitment, participant, taken) in (FAILED, ONE_ANSWER)
     return (recruitment.failed_code if has_failed else "") or recruitment.completion_code
 
 
@@ -185,23 +197,52 @@ def _needs(recruitment: Recruitment) -> dict[int, int]:
     study, wanted = recruitment.study, recruitment.ratings_per_snippet
     assignments = Assignment.objects.of(study).counting()
     have = Counter(dict(assignments.values_list("snippet").annotate(Count("pk"))))
+    skips = Assignment.objects.of(study).skipped().filter(annotator__excluded_because="")
+    for snippet, count in skips.values_list("snippet").annotate(Count("pk")):
+        if count >= MOST_SKIPS:
+            have[snippet] = wanted
     snippets = study.snippets().values_list("pk", flat=True)
     return {snippet: wanted - have[snippet] for snippet in snippets if have[snippet] < wanted}
 
 
-def _hand_out(recruitment: Recruitment, participant: Annotator, had: set[int]) -> None:
+def _most_idle_batch(recruitment: Recruitment) -> Batch | None:
+    """Of the unfinished ones that a platform's participants hold."""
+    waiting = Assignment.objects.of(recruitment.study).counting().filter(saved_at=None)
+    held = Batch.objects.filter(pk__in=waiting.values("batch")).exclude(annotator__platform_id="")
+    lifetime = timedelta(minutes=recruitment.expiry_minutes)
+    return min(
+        held.annotate(last_saved=Max("assignments__saved_at")),
+        key=lambda batch: batch.last_saved or batch.expires_at - lifetime,
+        default=None,
+    )
+
+
+def _hand_out(
+    recruitment: Recruitment, participant: Annotator, had: set[int], submission: str
+) -> None:
     needs = _needs(recruitment)
+    # Prolific sends someone new when a place is returned, and does not say whose. If we pick
+    # the wrong batch, its holder can still finish it.
+    while not needs and participant.platform_id and participant.pk is None:
+        if not (idle := _most_idle_batch(recruitment)):
+            break
+        with writing():
+            Batch.objects.filter(pk=idle.pk).update(expires_at=timezone.now())
+        needs = _needs(recruitment)
     snippets = heapq.nlargest(
         recruitment.batch, needs.keys() - had, key=lambda snippet: needs[snippet] + random.random()
     )
     if not snippets:
         raise Full
-    strangers = attention.random_histories(recruitment.study) if recruitment.checks else []
+    study = recruitment.study
+    strangers = attention.random_histories(study) if attention.needs_strangers(recruitment) else []
     with writing():
         if participant.pk is None:
             participant.save()
         expiry = timezone.now() + timedelta(minutes=recruitment.expiry_minutes)
-        batch = Batch.objects.create(annotator=participant, expires_at=expiry)
+        batch = Batch.objects.create(
+            annotator=participant, expires_at=expiry, submission=submission
+        )
         dealt = deal(participant, snippets, {})
         insert_rows(Assignment, NewAssignment._fields, dealt, batch=batch.pk)
         if recruitment.checks:

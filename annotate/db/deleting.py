@@ -1,11 +1,11 @@
-"""The only two ways in which a study's ratings are deleted."""
+"""The only two ways in which a study's ratings are deleted, and removing someone with none."""
 
 from django.db.models import Q
 
 from annotate.db import leftovers
 from annotate.db.staging import changing
 from annotate.db.transactions import turn, writing
-from annotate.models import Rating, Response, Study
+from annotate.models import Annotator, Rating, Response, Study
 from userfiles import InputError
 
 
@@ -34,3 +34,15 @@ def erase_participant(study: Study, identifier: str) -> None:
         Response.objects.filter(pk__in=own_checks).delete()
         person.delete()
     leftovers.clear_journal()
+
+
+def remove_annotator(annotator: Annotator) -> None:
+    study = annotator.study
+    if annotator.is_participant:
+        raise InputError(f"{annotator} is in the crowd; erase them on the Crowd page")
+    with changing(study), writing():
+        study.annotators.filter(pk=annotator.pk).lock()
+        has_ratings = Rating.objects.filter(assignment__annotator=annotator).exists()
+        if has_ratings or annotator.assignments.flagged().exists():
+            raise InputError(f"{annotator} has sent ratings or flags; exclude them instead")
+        annotator.delete()

@@ -109,8 +109,12 @@ class Export:
 def describe_study(study: Study) -> study_file.StudyFile:
     by_person: dict[int, _Numbers] = defaultdict(lambda: defaultdict(list))
     by_batch: dict[int, _Numbers] = defaultdict(lambda: defaultdict(list))
-    fields = ("annotator", "batch", "snippet__set__name", "snippet__number")
-    for _, person, batch, set_name, number in read_rows(Assignment.objects.of(study), *fields):
+    planned: dict[int, dict[int, _Numbers]] = defaultdict(dict)
+    fields = ("annotator", "batch", "planned", "snippet__set__name", "snippet__number")
+    rows = read_rows(Assignment.objects.of(study), *fields)
+    for _, person, batch, count, set_name, number in rows:
+        if count:
+            planned[person].setdefault(count, defaultdict(list))[set_name].append(number)
         by_person[person][set_name].append(number)
         if batch:
             by_batch[batch][set_name].append(number)
@@ -119,7 +123,13 @@ def describe_study(study: Study) -> study_file.StudyFile:
         entry = _entry(study_file.BatchEntry, each, ranges=_ranges(by_batch[each.pk]))
         batches[each.annotator_id].append(entry)
     people = [
-        _entry(study_file.AnnotatorEntry, p, ranges=_ranges(by_person[p.pk]), batches=batches[p.pk])
+        _entry(
+            study_file.AnnotatorEntry,
+            p,
+            ranges=_ranges(by_person[p.pk]),
+            batches=batches[p.pk],
+            planned={n: _ranges(each) for n, each in sorted(planned[p.pk].items())},
+        )
         for p in study.annotators.all()
     ]
     terms = Recruitment.objects.filter(study=study).first()

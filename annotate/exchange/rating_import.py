@@ -84,6 +84,8 @@ def add_ratings(
             if expected.difference(ids_of(unsaved)):
                 raise InputError(_RATED_MEANWHILE)
             mark_saved(finished)
+            skipped = touched.intersection(ids_of(Assignment.objects.of(study).skipped()))
+            Assignment.objects.filter(pk__in=skipped).update(version="")  # open pages are outdated
         if is_new.any():
             study.has_outside_ratings = True
             study.save(update_fields=["has_outside_ratings"])

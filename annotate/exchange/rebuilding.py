@@ -14,6 +14,7 @@ from django.db.models import Model
 
 from annotate.assigning.dealing import stage_assignments
 from annotate.assigning.ranges import parse_ranges
+from annotate.db.rows import IDS_AT_ONCE
 from annotate.db.staging import Stage, building
 from annotate.exchange.rating_import import add_ratings
 from annotate.exchange.snippet_files import read_snippets
@@ -67,6 +68,11 @@ def import_study(folder: Path, name: str | None = None) -> Study:
                 for each in settings.annotators
                 for batch in each.batches
             ]
+            planned = [
+                (people[each.name], count, numbers.ids(ranges))
+                for each in settings.annotators
+                for count, ranges in each.planned.items()
+            ]
         except InputError as error:
             raise InputError(f"{files['study.json'].name}: damaged ({error})") from error
         if files["ratings.csv"].data.strip().count(b"\n"):
@@ -76,6 +82,7 @@ def import_study(folder: Path, name: str | None = None) -> Study:
             study.has_outside_ratings = settings.has_outside_ratings
             study.save(update_fields=["has_outside_ratings"])
         _in_steps(stage, _add_batch, batches)
+        _in_steps(stage, _add_planned, planned)
         _in_steps(stage, _add_flag, _rows(study, files.get("flags.csv"), "comment"))
         columns = ("system", "question", "earlier_rating", "changed_at")
         _in_steps(stage, _add_change, _rows(study, files.get("changes.csv"), *columns))
@@ -116,7 +123,8 @@ def _set_up(stage: Stage, settings: StudyFile) -> None:
 
     with stage.step():
         study.instructions, study.status = settings.instructions, settings.status
-        study.save(update_fields=["instructions", "status", "has_plain_wer"])
+        study.renders_markdown = settings.renders_markdown
+        study.save(update_fields=["instructions", "status", "has_plain_wer", "renders_markdown"])
         for question in settings.questions:
             create(Question, question)
         for check in settings.checks:
@@ -181,6 +189,11 @@ def _add_batch(participant: Annotator, entry: BatchEntry, snippets: list[int]) -
         expires_at=entry.expires_at, failed_checks=entry.failed_checks
     )
     participant.assignments.filter(snippet__in=snippets).update(batch=batch)
+
+
+def _add_planned(annotator: Annotator, count: int, snippets: list[int]) -> None:
+    for some in itertools.batched(snippets, IDS_AT_ONCE):
+        annotator.assignments.filter(snippet__in=some).update(planned=count)
 
 
 def _add_flag(where: str, assignment: int, comment: str) -> None:

@@ -25,10 +25,11 @@ class QuestionEntry(Struct):
     low: int
     high: int
     labels: list[str]
+    lower_is_better: bool = False
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.low, self.high, tuple(self.labels))
+        return Scale(self.low, self.high, tuple(self.labels), self.lower_is_better)
 
 
 class BatchEntry(Struct):
@@ -48,6 +49,8 @@ class AnnotatorEntry(Struct):
     excluded_because: str
     ranges: Ranges
     batches: list[BatchEntry]
+    # For someone excluded or revoked: their snippets, by how many people had them then.
+    planned: dict[Annotated[int, Meta(ge=1, le=100_000)], Ranges] = {}
 
 
 class TermsEntry(Struct):
@@ -61,6 +64,7 @@ class TermsEntry(Struct):
     checks: int
     allowed_failures: int
     consent: str
+    has_instructed_checks: bool = False
 
 
 class CheckEntry(Struct):
@@ -86,6 +90,7 @@ class StudyFile(Struct):
     recruitment: TermsEntry | None
     checks: list[CheckEntry]
     practice: list[PracticeEntry]
+    renders_markdown: bool = False
 
 
 class _AnnotatorOfVersion1(Struct):
@@ -113,7 +118,9 @@ def read_study_file(source: Source) -> StudyFile:
     if version > FORMAT:
         raise InputError(f"{path}: written by a newer Misheard; upgrade to open it")
     try:
-        settings = msgspec.convert(_from_version_1(record) if version == 1 else record, StudyFile)
+        settings = msgspec.convert(
+            _from_version_1(record) if version == 1 else record, StudyFile, str_keys=True
+        )
         _check(settings)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(f"{path}: damaged ({error})") from error

@@ -352,7 +352,7 @@ class Migration(migrations.Migration):
                     "checks",
                     models.PositiveIntegerField(
                         default=0,
-                        help_text="Attention checks in a batch. 6 catch most random clicking.",
+                        help_text="Attention checks in a batch. 4 catch most random clicking.",
                         validators=[
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(100),

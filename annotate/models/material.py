@@ -18,7 +18,13 @@ makes sense and follows from what was just said. It need not be the one you woul
 two responses may deserve the same rating.
 
 Ignore spelling and capital letters. The responses come in a different order each time."""
+INSTRUCTIONS_FOR_ANY_QUESTION = """\
+You will read the start of a conversation, and several possible responses to its last turn.
 
+Judge each response on its own, and only by what is asked. Two responses may deserve the same \
+rating. The responses come in a different order each time."""
+DEFAULT_QUESTION_NAME = "appropriate"
+DEFAULT_WORDING = "This response is appropriate."
 
 type Turns = list[dict[str, str]]  # each has a speaker and a text
 
@@ -71,6 +77,7 @@ class Study(models.Model):
     secret = models.CharField(max_length=64, default=new_token)
     has_outside_ratings = models.BooleanField(default=False)
     has_plain_wer = models.BooleanField(default=False)  # word errors go by the paper's rule
+    renders_markdown = models.BooleanField("show Markdown as formatting", default=True)
     # See db/staging.py for these three.
     is_hidden = models.BooleanField(default=False)  # while it is being built or deleted
     last_stage = models.PositiveIntegerField(default=0)
@@ -103,10 +110,22 @@ class Study(models.Model):
 
     def add_default_question(self) -> None:
         self.questions.create(
-            name="appropriate",
-            text="This response is appropriate.",
-            labels=list(AGREEMENT_LABELS),
+            name=DEFAULT_QUESTION_NAME, text=DEFAULT_WORDING, labels=list(AGREEMENT_LABELS)
         )
+
+    def follow_rewording(self) -> list[str]:
+        """Replace the defaults that speak of a question that is no longer asked. Says which."""
+        if self.questions.filter(text__icontains="appropriate").exists():
+            return []
+        changes = []
+        if self.instructions.split() == DEFAULT_INSTRUCTIONS.split():
+            self.instructions = INSTRUCTIONS_FOR_ANY_QUESTION
+            self.save(update_fields=["instructions"])
+            changes.append("The default instructions now suit any question.")
+        if not self.questions.filter(name__iexact="rating").exists():
+            if self.questions.filter(name=DEFAULT_QUESTION_NAME).update(name="rating"):
+                changes.append('Its name in results is now "rating".')
+        return changes
 
     def snippet_sets(self, name: str | None = None) -> list[SnippetSet]:
         every = list(self.sets.filter(size__gt=0).defer("generation"))
@@ -143,6 +162,7 @@ class Question(FixedOnceRated):
     low = models.SmallIntegerField(default=1)
     high = models.SmallIntegerField(default=5)
     labels = models.JSONField(default=list)
+    lower_is_better = models.BooleanField(default=False)
 
     class Meta:
         ordering = ("id",)
@@ -153,7 +173,7 @@ class Question(FixedOnceRated):
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.low, self.high, tuple(self.labels))
+        return Scale(self.low, self.high, tuple(self.labels), self.lower_is_better)
 
     def is_rated(self) -> bool:
         return self.study.has_ratings()

@@ -1,7 +1,8 @@
 """Annotators, and the batches that crowd participants take."""
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Count, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from annotate.hosting import links
@@ -87,8 +88,11 @@ class Annotator(Staged):
 
     def set_excluded(self, reason: str) -> None:
         """An empty reason takes the annotator back."""
+        if reason:
+            self._note_what_was_planned()
         self.excluded_because = reason
         self.save(update_fields=["excluded_because"])
+        self._forget_what_was_planned()
 
     def renew_link(self) -> None:
         """Ends the old link, and every session that came from it."""
@@ -96,10 +100,24 @@ class Annotator(Staged):
         if self.kind == self.Kind.IMPORTED:
             self.kind = self.Kind.NAMED
         self.save(update_fields=["token", "is_revoked", "kind"])
+        self._forget_what_was_planned()
 
     def revoke_link(self) -> None:
+        self._note_what_was_planned()
         self.is_revoked = True
         self.save(update_fields=["is_revoked"])
+
+    def _note_what_was_planned(self) -> None:
+        """A study needs no fewer ratings because someone's work has stopped counting."""
+        if self.kind == self.Kind.NAMED:
+            every = self.assignments.model.objects.counting().filter(batch=None)
+            sharing = every.filter(snippet=OuterRef("snippet")).values("snippet")
+            count = Subquery(sharing.annotate(count=Count("pk")).values("count"))
+            self.assignments.update(planned=Greatest("planned", Coalesce(count, 0)))
+
+    def _forget_what_was_planned(self) -> None:
+        if not self.excluded_because and not self.is_revoked:
+            self.assignments.filter(planned__gt=0).update(planned=0)
 
 
 class Batch(models.Model):
@@ -108,6 +126,7 @@ class Batch(models.Model):
     annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="batches")
     expires_at = models.DateTimeField()  # then its unrated snippets are offered again
     failed_checks = models.PositiveSmallIntegerField(default=0)
+    submission = models.CharField(max_length=100, blank=True)  # Prolific's SESSION_ID
 
     class Meta:
         ordering = ("id",)

@@ -15,6 +15,7 @@ def _count(default: int, least: int, most: int, help_text: str = "") -> models.P
 class Recruitment(models.Model):
     # Fixed once anyone has started, so that the rule cannot be fitted to the results.
     EXCLUSION_RULE = ("checks", "allowed_failures")
+    ONE_ANSWER = "gave one answer throughout a batch, even to a check that asked for another"
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="recruitment")
     token = models.CharField(max_length=64, unique=True, default=new_token)
@@ -24,8 +25,10 @@ class Recruitment(models.Model):
     batches_per_person = _count(1, 1, 1_000)
     max_participants = _count(0, 0, 100_000, "Counts all who start. 0 leaves room to spare.")
     expiry_minutes = _count(60, 1, 100_000, "Then a batch's unrated snippets are offered again.")
-    checks = _count(0, 0, 100, "Attention checks in a batch. 6 catch most random clicking.")
+    checks = _count(0, 0, 100, "Attention checks in a batch. 4 catch most random clicking.")
     allowed_failures = _count(1, 0, 100, "Whoever fails more checks than this is excluded.")
+    # Otherwise automatic checks are turns of unrelated dialogs, as some studies began with.
+    has_instructed_checks = models.BooleanField(default=True)
     consent = models.TextField(blank=True, help_text="If given, participants must agree to it.")
     completion_code = models.CharField(max_length=100, blank=True)
     failed_code = models.CharField(

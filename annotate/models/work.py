@@ -1,5 +1,7 @@
 """The work that annotators are given, and what they answer."""
 
+from collections.abc import Collection
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -7,6 +9,19 @@ from django.utils import timezone
 from annotate.models.material import Question, Response, Snippet, Study
 from annotate.models.people import Annotator, Batch
 from annotate.models.staged import Staged, Visible
+
+SKIPPED = Q(saved_at__isnull=True) & ~Q(comment="")  # flagged, and sent with no ratings
+
+
+def work_that_counts(relinked: Collection[int] = ()) -> Q:
+    """It enters the results, or will: its batch has not expired, and its link works.
+
+    `relinked` holds the ids of annotators who are about to get a new link.
+    """
+    in_time = Q(batch=None) | Q(batch__expires_at__gt=timezone.now())
+    has_link = Q(annotator__is_revoked=False) & ~Q(annotator__kind=Annotator.Kind.IMPORTED)
+    is_expected = in_time & Q(comment="") & (has_link | Q(annotator__in=relinked))
+    return (Q(saved_at__isnull=False) | is_expected) & Q(annotator__excluded_because="")
 
 
 class AssignmentQuerySet(models.QuerySet["Assignment"]):
@@ -17,17 +32,16 @@ class AssignmentQuerySet(models.QuerySet["Assignment"]):
         return self.filter(saved_at__isnull=False)
 
     def untouched(self) -> AssignmentQuerySet:
-        return self.filter(saved_at=None, ratings=None)
+        return self.filter(saved_at=None, ratings=None, comment="")
 
     def flagged(self) -> AssignmentQuerySet:
         return self.exclude(comment="")
 
-    def counting(self) -> AssignmentQuerySet:
-        """Work that enters the results, or will: its batch has not expired, and its link works."""
-        in_time = Q(batch=None) | Q(batch__expires_at__gt=timezone.now())
-        has_link = Q(annotator__is_revoked=False) & ~Q(annotator__kind=Annotator.Kind.IMPORTED)
-        is_expected = Q(saved_at__isnull=False) | in_time & has_link
-        return self.filter(is_expected, annotator__excluded_because="")
+    def skipped(self) -> AssignmentQuerySet:
+        return self.filter(SKIPPED)
+
+    def counting(self, relinked: Collection[int] = ()) -> AssignmentQuerySet:
+        return self.filter(work_that_counts(relinked))
 
 
 _VisibleAssignments = Visible.from_queryset(AssignmentQuerySet)
@@ -49,6 +63,9 @@ class Assignment(Staged):
     seconds = models.FloatField(null=True)
     order = models.JSONField()  # response ids, from the top of the screen
     comment = models.TextField(blank=True)  # on a flagged snippet
+    version = models.CharField(max_length=40, blank=True, default="")  # see rating/versions.py
+    # How many people had this snippet when its annotator was excluded or their link revoked.
+    planned = models.PositiveIntegerField(default=0)
 
     objects = _VisibleAssignments()
     stored = AssignmentQuerySet.as_manager()
@@ -65,6 +82,7 @@ class Assignment(Staged):
             models.Index(
                 fields=["batch"], condition=Q(batch__isnull=False), name="assignment_by_batch"
             ),
+            models.Index(fields=["annotator"], condition=SKIPPED, name="assignment_skipped"),
         )
 
 

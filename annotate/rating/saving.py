@@ -18,11 +18,13 @@ from annotate.db.rows import execute, model_from, select
 from annotate.models import Annotator, Assignment, Study
 from annotate.rating.page import Asked, Page, field_name
 from annotate.rating.sessions import sign
+from annotate.rating.versions import Answers, Entry, is_news
+from userfiles.source import whole_number
 
 MAX_COMMENT = 2_000
 LONGEST_PAGE_SECONDS = 300  # a longer time was a break, and should not stretch the time left
 
-type Answers = dict[tuple[int, int], int]  # by (response id, question id)
+type _Stored = dict[tuple[int, int], tuple[int, int]]  # ratings' ids and values, as in Answers
 
 
 @dataclass
@@ -32,10 +34,15 @@ class Progress:
     place: int
     previous: int | None
     seconds_each: float | None
+    skipped: int
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.done or self.skipped)
 
     @property
     def minutes_left(self) -> int:
-        return math.ceil((self.total - self.done) * (self.seconds_each or 0) / 60)
+        return math.ceil((self.total - self.done - self.skipped) * (self.seconds_each or 0) / 60)
 
 
 def find_annotator(pk: int, lock: bool = False) -> Annotator | None:
@@ -43,14 +50,15 @@ def find_annotator(pk: int, lock: bool = False) -> Annotator | None:
     if lock and connection.vendor == "postgresql":  # first, so that what follows is read afresh
         select("SELECT 1 FROM annotate_annotator WHERE id = %s FOR NO KEY UPDATE", pk)
     rows = select(
-        """SELECT a.name, kind, token, is_revoked, study_id, status, secret, last_stage
+        """SELECT a.name, kind, token, is_revoked, study_id, status, secret, last_stage,
+                renders_markdown
             FROM annotate_annotator a JOIN annotate_study s ON s.id = study_id
             WHERE a.id = %s AND stage <= last_stage AND NOT is_hidden""",
         pk,
     )
     if not rows:
         return None
-    name, kind, token, is_revoked, study_id, status, secret, last_stage = rows[0]
+    name, kind, token, is_revoked, study_id, status, secret, last_stage, renders = rows[0]
     annotator = model_from(
         Annotator,
         id=pk,
@@ -61,7 +69,12 @@ def find_annotator(pk: int, lock: bool = False) -> Annotator | None:
         study_id=study_id,
     )
     annotator.study = model_from(
-        Study, id=study_id, status=status, secret=secret, last_stage=last_stage
+        Study,
+        id=study_id,
+        status=status,
+        secret=secret,
+        last_stage=last_stage,
+        renders_markdown=renders,
     )
     return annotator
 
@@ -82,7 +95,7 @@ def find_assignment(annotator: Annotator, pk: int) -> Assignment | None:
 
 
 def next_unrated(annotator: Annotator) -> Assignment | None:
-    return _first_assignment(annotator, "saved_at IS NULL")
+    return _first_assignment(annotator, "saved_at IS NULL AND comment = ''")
 
 
 def page_key(assignment: Assignment, questions: list[Asked]) -> str:
@@ -112,15 +125,21 @@ def load_page(assignment: Assignment, questions: list[Asked]) -> Page:
         if (response, question.pk) in stored
     }
     responses = [texts[pk] for pk in assignment.order]
-    return Page(json.loads(history), responses, questions, answers, json.loads(context or "[]"))
+    renders = assignment.annotator.study.renders_markdown
+    return Page(
+        json.loads(history), responses, questions, answers, renders, json.loads(context or "[]")
+    )
 
 
 def progress(annotator: Annotator, assignment: int = 0) -> Progress:
     [counts] = select(
         """SELECT COUNT(*), COUNT(saved_at), COUNT(*) FILTER (WHERE id <= %s),
-                  MAX(id) FILTER (WHERE id < %s), AVG(seconds) FILTER (WHERE seconds < %s)
+                  MAX(id) FILTER (WHERE id < %s), AVG(seconds) FILTER (WHERE seconds < %s),
+                  (SELECT COUNT(*) FROM annotate_assignment
+                   WHERE annotator_id = %s AND saved_at IS NULL AND NOT (comment = ''))
            FROM annotate_assignment WHERE annotator_id = %s AND stage <= %s""",
-        *(assignment, assignment, LONGEST_PAGE_SECONDS, annotator.pk, annotator.study.last_stage),
+        *(assignment, assignment, LONGEST_PAGE_SECONDS, annotator.pk),
+        *(annotator.pk, annotator.study.last_stage),
     )
     return Progress(*counts)
 
@@ -131,21 +150,36 @@ def read_answers(
     """None unless every response has a point on every scale."""
     answers = {}
     for name, (response, question) in _fields(assignment, questions).items():
-        if (point := str(form.get(name))) not in map(str, question.scale.points):
+        point = whole_number(str(form.get(name, "")))
+        if point is None or point not in question.scale.points:
             return None
-        answers[response, question.pk] = int(point)
+        answers[response, question.pk] = point
     return answers
 
 
-def save(assignment: Assignment, answers: Answers, seconds: float | None) -> None:
+def save(assignment: Assignment, entry: Entry, seconds: float | None) -> None:
     """In a transaction that has locked the annotator. Saving the same again changes nothing."""
-    now = connection.ops.adapt_datetimefield_value(timezone.now())
-    positions = {response: place for place, response in enumerate(assignment.order, 1)}
-    [(saved_at,)] = select(
-        "UPDATE annotate_assignment SET comment = %s WHERE id = %s RETURNING saved_at",
-        *(assignment.comment, assignment.pk),
-    )
     stored = _stored(assignment)
+    if not is_news(entry, assignment, {key: value for key, (_, value) in stored.items()}):
+        return
+    [(saved_at,)] = select(
+        """UPDATE annotate_assignment SET comment = %s, version = %s
+           WHERE id = %s RETURNING saved_at""",
+        *(entry.comment, entry.id, assignment.pk),
+    )
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    if entry.answers:
+        _write_ratings(assignment, entry.answers, stored, now)
+    if saved_at is None:
+        if entry.answers:
+            mark_saved([(now, seconds, assignment.pk)])
+        if assignment.annotator.is_participant:
+            is_last = next_unrated(assignment.annotator) is None
+            attention.grade(assignment, entry.answers, is_last)
+
+
+def _write_ratings(assignment: Assignment, answers: Answers, stored: _Stored, now: object) -> None:
+    positions = {response: place for place, response in enumerate(assignment.order, 1)}
     execute(
         """INSERT INTO annotate_ratingchange (rating_id, earlier_value, changed_at)
            VALUES (%s, %s, %s)""",
@@ -160,10 +194,6 @@ def save(assignment: Assignment, answers: Answers, seconds: float | None) -> Non
            DO UPDATE SET value = excluded.value, position = excluded.position, stage = 0""",
         [(assignment.pk, *key, value, positions[key[0]]) for key, value in sorted(answers.items())],
     )
-    if saved_at is None:
-        mark_saved([(now, seconds, assignment.pk)])
-        if assignment.annotator.is_participant:
-            attention.grade(assignment, answers)
 
 
 def mark_saved(rows: Sequence[tuple[object, float | None, int]]) -> None:
@@ -173,15 +203,20 @@ def mark_saved(rows: Sequence[tuple[object, float | None, int]]) -> None:
 
 def _first_assignment(annotator: Annotator, condition: str, *values: int) -> Assignment | None:
     rows = select(
-        f"""SELECT id, snippet_id, "order", comment FROM annotate_assignment
+        f"""SELECT id, snippet_id, "order", comment, version FROM annotate_assignment
             WHERE annotator_id = %s AND stage <= %s AND {condition} ORDER BY id LIMIT 1""",
         *(annotator.pk, annotator.study.last_stage, *values),
     )
     if not rows:
         return None
-    pk, snippet, order, comment = rows[0]
+    pk, snippet, order, comment, version = rows[0]
     assignment = model_from(
-        Assignment, id=pk, snippet_id=snippet, order=json.loads(order), comment=comment
+        Assignment,
+        id=pk,
+        snippet_id=snippet,
+        order=json.loads(order),
+        comment=comment,
+        version=version,
     )
     assignment.annotator = annotator
     return assignment
@@ -196,8 +231,7 @@ def _fields(assignment: Assignment, questions: list[Asked]) -> dict[str, tuple[i
     }
 
 
-def _stored(assignment: Assignment) -> dict[tuple[int, int], tuple[int, int]]:
-    """Each rating's id and value, by response and question."""
+def _stored(assignment: Assignment) -> _Stored:
     rows = select(
         """SELECT response_id, question_id, id, value FROM annotate_rating
            WHERE assignment_id = %s AND stage <= %s""",

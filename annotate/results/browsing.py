@@ -2,12 +2,23 @@
 
 import statistics
 from collections import defaultdict
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
-from annotate.db.rows import select
-from annotate.models import Assignment, Question, Rating, Response, Snippet, SnippetSet
+from annotate.db.rows import read_rows, select
+from annotate.models import (
+    Annotator,
+    Assignment,
+    Question,
+    Rating,
+    Response,
+    Snippet,
+    SnippetSet,
+    Study,
+    System,
+)
 from annotate.models.material import written_and_heard
 from modelrunner.speech.wer import Marked, mark_differences
 from modelrunner.speech.words import Rule, rule
@@ -16,25 +27,80 @@ SORTS = {"number": "Number", "wer": "WER", "disagreement": "Disagreement", "gap"
 
 # The ORM cannot aggregate an aggregate: here by response, and then by snippet.
 _BY_RATINGS = """
-    SELECT snippet.id
-    FROM annotate_snippet snippet LEFT JOIN (
-        SELECT snippet_id, AVG(spread) AS disagreement, MAX(mean) - MIN(mean) AS gap
-        FROM (
-            SELECT response_id, AVG(value) AS mean,
-                   CASE WHEN COUNT(*) > 1 THEN MAX(value) - MIN(value) END AS spread
-            FROM annotate_rating
-            WHERE question_id = %s AND stage <= %s AND assignment_id NOT IN (
-                SELECT id FROM annotate_assignment WHERE annotator_id IN (
-                    SELECT id FROM annotate_annotator WHERE excluded_because <> ''))
-            GROUP BY response_id
-        ) unit JOIN annotate_response response ON response.id = response_id
-        WHERE system_id IS NOT NULL
-        GROUP BY snippet_id
-    ) rated ON rated.snippet_id = snippet.id
-    WHERE set_id = %s AND number <= %s
-    ORDER BY COALESCE({column}, -1) DESC, number
-    LIMIT %s OFFSET %s
+    SELECT snippet_id, AVG(spread) AS disagreement, MAX(mean) - MIN(mean) AS gap
+    FROM (
+        SELECT response_id, AVG(value) AS mean,
+               CASE WHEN COUNT(*) > 1 THEN MAX(value) - MIN(value) END AS spread
+        FROM annotate_rating
+        WHERE question_id = %s AND stage <= %s AND assignment_id NOT IN (
+            SELECT id FROM annotate_assignment WHERE annotator_id IN (
+                SELECT id FROM annotate_annotator WHERE excluded_because <> ''))
+        GROUP BY response_id
+    ) unit JOIN annotate_response response ON response.id = response_id
+    WHERE system_id IS NOT NULL
+    GROUP BY snippet_id
 """
+
+
+@dataclass
+class Selection:
+    """Which snippets to list, and in what order."""
+
+    study: Study
+    question: Question
+    set: SnippetSet | None = None
+    system: System | None = None  # only its responses are searched and shown
+    annotator: Annotator | None = None
+    only_flagged: bool = False
+    search: str = ""
+    sort: str = "number"
+
+    def ids(self) -> list[int]:
+        snippets = self._snippets()
+        order = [F("wer").desc(nulls_last=True)] * (self.sort == "wer")
+        ids = list(snippets.order_by(*order, "set", "number").values_list("pk", flat=True))
+        if self.search:
+            ids = list(filter(self._found(snippets).__contains__, ids))
+        if self.sort in ("disagreement", "gap"):
+            rows = select(_BY_RATINGS, self.question.pk, self.study.last_stage)
+            column = 1 if self.sort == "disagreement" else 2
+            sizes = {row[0]: row[column] for row in rows if row[column] is not None}
+            ids.sort(key=lambda pk: -sizes.get(pk, -1))
+        return ids
+
+    def responses(self) -> QuerySet[Response]:
+        every = Response.objects.of_systems()
+        return every.filter(system=self.system) if self.system else every
+
+    def _snippets(self) -> QuerySet[Snippet]:
+        snippets = self.study.snippets()
+        if self.set:
+            snippets = snippets.filter(set=self.set)
+        if self.system:
+            snippets = snippets.filter(responses__system=self.system)
+        work = (
+            self.annotator.assignments.all()
+            if self.annotator
+            else Assignment.objects.of(self.study)
+        )
+        if self.only_flagged:
+            return snippets.filter(pk__in=work.flagged().values("snippet"))
+        return snippets.filter(pk__in=work.values("snippet")) if self.annotator else snippets
+
+    def _found(self, snippets: QuerySet[Snippet]) -> Set[int]:
+        """Searched here: SQLite knows the letter case of ASCII only, and turns are JSON."""
+        wanted, found = self.search.casefold(), set()
+        rows = read_rows(snippets, "source_id", "history", "model_input", "context")
+        for pk, source_id, history, heard, context in rows:
+            texts = [turn["text"] for turn in history + heard] + [t for _, t in context or []]
+            if wanted in "\n".join([source_id, *texts]).casefold():
+                found.add(pk)
+        for rows in (
+            read_rows(self.responses().filter(system__study=self.study), "snippet", "text"),
+            read_rows(Assignment.objects.of(self.study).flagged(), "snippet", "comment"),
+        ):
+            found.update(snippet for _, snippet, text in rows if wanted in text.casefold())
+        return found
 
 
 @dataclass
@@ -74,18 +140,10 @@ class Entry:
         return max(means) - min(means) if means else None
 
 
-def browse(snippet_set: SnippetSet, question: Question, sort: str, part: slice) -> list[Entry]:
-    study = snippet_set.study
-    if sort in ("disagreement", "gap"):
-        values = [question.pk, study.last_stage, snippet_set.pk, snippet_set.size]
-        limits = [part.stop - part.start, part.start]
-        ids = [row[0] for row in select(_BY_RATINGS.format(column=sort), *values, *limits)]
-    else:
-        order = [F("wer").desc(nulls_last=True)] * (sort == "wer") + [F("number").asc()]
-        visible = snippet_set.snippets.visible()
-        ids = list(visible.order_by(*order).values_list("pk", flat=True)[part])
+def entries(selection: Selection, ids: Sequence[int]) -> list[Entry]:
+    study, question = selection.study, selection.question
     responses: dict[int, dict[int, RatedResponse]] = defaultdict(dict)
-    rows = Response.objects.of_systems().filter(snippet__in=ids).order_by("system")
+    rows = selection.responses().filter(snippet__in=ids).order_by("system")
     for snippet, pk, system, text in rows.values_list("snippet", "pk", "system__name", "text"):
         responses[snippet][pk] = RatedResponse(system, text)
     ratings = (
@@ -99,5 +157,8 @@ def browse(snippet_set: SnippetSet, question: Question, sort: str, part: slice) 
     flagged = Assignment.objects.filter(snippet__in=ids).flagged()
     for snippet, annotator, comment in flagged.values_list("snippet", "annotator__name", "comment"):
         flags[snippet].append((annotator, comment))
-    snippets, by = Snippet.objects.in_bulk(ids), rule(study.has_plain_wer)
+    snippets, by = (
+        Snippet.objects.select_related("set").defer("set__generation").in_bulk(ids),
+        rule(study.has_plain_wer),
+    )
     return [Entry(snippets[pk], list(responses[pk].values()), flags[pk], by) for pk in ids]

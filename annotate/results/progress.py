@@ -1,22 +1,33 @@
-"""Progress, computed from the assignments that are saved."""
+"""Progress, of each annotator and of a study against what it needs."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+import operator
+from dataclasses import astuple, dataclass
 from datetime import datetime
 
-from django.db.models import Count, Max
+from django.db.models import Count, F, IntegerField, Max, Q
+from django.db.models.functions import Greatest
 
-from annotate.models import Annotator, Assignment, SnippetSet, Study
+from annotate.db.rows import select
+from annotate.models import Annotator, Assignment, Recruitment, SnippetSet, Study
+from annotate.models.work import work_that_counts
 
 
 @dataclass
 class Tally:
-    assigned: int = 0
-    done: int = 0
+    """Of pages: one snippet, rated by one person."""
 
-    def add(self, other: Tally) -> None:
-        self.assigned += other.assigned
-        self.done += other.done
+    needed: int = 0
+    done: int = 0
+    unassigned: int = 0  # needed, and in nobody's hands
+    uncovered: int = 0  # snippets that nobody has
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(*map(operator.add, astuple(self), astuple(other), strict=True))
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that 100 means all."""
+        return 100 * self.done // self.needed if self.needed else 0
 
 
 @dataclass
@@ -37,22 +48,43 @@ def progress_rows(study: Study, sets: list[SnippetSet], annotators: list[Annotat
     for annotator, set_id, assigned, done, last_saved in counts:
         row = rows[annotator]
         row.by_set[column[set_id]] = Tally(assigned, done)
-        row.total.add(Tally(assigned, done))
+        row.total += Tally(assigned, done)
         row.last_saved = max(filter(None, [row.last_saved, last_saved]), default=None)
     return list(rows.values())
 
 
 def set_totals(study: Study, sets: list[SnippetSet]) -> list[tuple[SnippetSet, Tally]]:
-    assignments = Assignment.objects.of(study).counting().values_list("snippet__set")
-    counts = {
-        pk: Tally(*rest) for pk, *rest in assignments.annotate(Count("pk"), Count("saved_at"))
-    }
-    return [(each, counts.get(each.pk, Tally())) for each in sets]
+    """A snippet needs one rating, or the crowd's target, or as many as were planned for it."""
+    terms = Recruitment.objects.filter(study=study).first()
+    least = terms.ratings_per_snippet if terms else 1
+    counts = work_that_counts()
+    is_saved = Q(saved_at__isnull=False)
+    named_or_saved = Count("pk", filter=counts & (is_saved | Q(batch=None)))
+    by_snippet = (
+        Assignment.objects.of(study)
+        .values("snippet", of_set=F("snippet__set"))
+        .annotate(
+            done=Count("pk", filter=is_saved & Q(annotator__excluded_because="")),
+            held=Count("pk", filter=counts),
+            needed=Greatest(named_or_saved, Max("planned"), least, output_field=IntegerField()),
+        )
+    )
+    sql, values = by_snippet.query.sql_with_params()
+    rows = select(  # the ORM cannot group an aggregate again
+        f"""SELECT of_set, COUNT(*), SUM(needed), SUM(done),
+                   SUM(CASE WHEN needed > held THEN needed - held ELSE 0 END),
+                   COUNT(*) FILTER (WHERE held = 0)
+            FROM ({sql}) snippets GROUP BY of_set""",
+        *values,
+    )
+    found = {pk: (int(snippets), Tally(*map(int, rest))) for pk, snippets, *rest in rows}
+    totals = []
+    for each in sets:
+        snippets, tally = found.get(each.pk, (0, Tally()))
+        rest = each.size - snippets
+        totals.append((each, tally + Tally(least * rest, 0, least * rest, rest)))
+    return totals
 
 
-def study_totals() -> dict[int, Tally]:
-    assignments = Assignment.objects.counting().values_list("annotator__study")
-    counts = {
-        pk: Tally(*rest) for pk, *rest in assignments.annotate(Count("pk"), Count("saved_at"))
-    }
-    return defaultdict(Tally, counts)
+def study_total(study: Study) -> Tally:
+    return sum((tally for _, tally in set_totals(study, study.snippet_sets())), Tally())

@@ -16,6 +16,8 @@ document.querySelector("#plan")?.addEventListener("input", () => {
 const edited = new Set();
 document.addEventListener("input", (event) => edited.add(event.target.form));
 document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
   const isOtherEdited = [...edited].some((form) => form?.method === "post" && form !== event.target);
   if (isOtherEdited && !confirm("Another part of this page has unsaved changes. Drop them?")) {
     event.preventDefault();

@@ -1,4 +1,5 @@
 // Rating by keyboard.
+import { placeSliders } from "./sliders.js";
 import { keep, recall } from "./storage.js";
 
 // Nobody reads a snippet this fast, so a key this soon after Enter was meant for the last one.
@@ -10,12 +11,14 @@ let savedAt = -Infinity;
 let typed = {};
 
 const scales = () => [...document.querySelectorAll(".scale")];
-const chosen = (scale) => scale.querySelector(":checked");
+const chosen = (scale) => scale.querySelector(":checked, [type=number]:valid");
+const boxOf = (scale) => scale?.querySelector("[type=number]");
 
 function focusScale(scale) {
   typed = {};
   if (!scale) return document.querySelector("#save").focus();
   (chosen(scale) ?? scale.querySelector("input")).focus({ preventScroll: true });
+  boxOf(scale)?.select();
   if (innerWidth >= 960 || scale !== scales()[0]) {
     scale.closest(".response").scrollIntoView({ block: "nearest" });
     scale.scrollIntoView({ block: "nearest" });
@@ -23,6 +26,7 @@ function focusScale(scale) {
 }
 
 export function focusStart() {
+  placeSliders();
   focusScale(scales().find((scale) => !chosen(scale)) ?? scales()[0]);
 }
 
@@ -31,7 +35,7 @@ function choose(input) {
   input.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-// On a scale that has 10, a 1 waits for a further digit before the marker moves on.
+// A minus waits for its digit before the marker moves on.
 function type(character, index) {
   const [scale, next] = scales().slice(index);
   const inputs = [...(scale?.querySelectorAll("input") ?? [])];
@@ -39,7 +43,7 @@ function type(character, index) {
   const text = earlier + character;
   const fitting = inputs.filter((input) => input.value.startsWith(text));
   typed = {};
-  if (!fitting.length) return earlier && (focusScale(next), type(character, index + 1));
+  if (!fitting.length) return;
   const exact = fitting.find((input) => input.value === text);
   if (exact) choose(exact);
   if (exact && fitting.length === 1) return focusScale(next);
@@ -54,6 +58,18 @@ function save(event) {
   document.querySelector("#save").click();
 }
 
+function openFlag() {
+  const flag = document.querySelector(".flag");
+  if (!flag) return;
+  flag.open = true;
+  flag.querySelector("input").focus();
+}
+
+function step(box, by) {
+  box.stepUp(by);
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 // What the key should do, or nothing if it is the browser's to handle.
 function actionFor(event) {
   const { key, target } = event;
@@ -64,7 +80,12 @@ function actionFor(event) {
   // By its place too: on some layouts the digit row types other signs.
   const digit = /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(event.code)?.[1];
   if (key === "?") return () => help.showModal();
-  if (key === "Enter" && !target.matches("a, summary")) return () => save(event);
+  if (key === "Enter" && !target.matches("a, summary, [name=skip]")) return () => save(event);
+  if (key.toLowerCase() === "f") return openFlag;
+  const box = boxOf(scale);
+  if (box && (digit || key === "-")) return void (target === box || focusScale(scale));
+  if (box?.value && key === "ArrowLeft") return () => step(box, -1);
+  if (box?.value && key === "ArrowRight") return () => step(box, 1);
   if (digit || key === "-") return () => type(digit ?? key, index);
   if (target.matches(".chat, .context")) return null; // arrows scroll the history
   if (key === "ArrowDown") return () => focusScale(all[index + 1]);
@@ -72,14 +93,25 @@ function actionFor(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (help.open || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.isComposing || document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   const isEarly = event.timeStamp - savedAt < SETTLE_MS;
   if (event.key === "Enter" && (event.repeat || isEarly)) return event.preventDefault();
-  const action = shortcuts.checked && event.target.name !== "comment" && actionFor(event);
+  if (event.target.type === "number" && (event.repeat || isEarly) && /^\d$/.test(event.key)) {
+    return event.preventDefault();
+  }
+  const isComment = event.target.name === "comment";
+  const action = shortcuts.checked && (!isComment || event.key === "Enter") && actionFor(event);
   if (!action) return;
   event.preventDefault();
   const isSending = document.querySelector("#page-form").ariaBusy === "true";
   if (!event.repeat && !isEarly && !isSending) action();
+});
+
+// At once, not on "toggle": that comes later, and the first keys would rate responses.
+document.addEventListener("click", (event) => {
+  if (!event.target.matches(".flag:not([open]) summary")) return;
+  event.preventDefault();
+  openFlag();
 });
 
 shortcuts.checked = recall("shortcuts") ?? true;

@@ -1,107 +1,106 @@
-// Saving without a page load, and keeping a draft until the server has the ratings.
+// The rating page: keeping a draft, and moving on without a page load once a save is confirmed.
 import { focusStart } from "./keys.js";
+import { enqueue, flush, home, hooks, say, unsentFor } from "./queue.js";
 import { keep, recall } from "./storage.js";
 
-const RETRY_MS = [1000, 2000, 4000, 5000];
 const main = document.querySelector("main");
-let form, seconds, visibleSince, wantsSaving, failures, retry;
+let form, seconds, visibleSince, awaited;
 
+const address = () => form.getAttribute("action");
 const draftKey = () => form.elements.page.value;
-const say = (text) => (document.querySelector("#status").textContent = text);
+const isAnswer = (name) => /^(r\d+q\d+|comment)$/.test(name);
+const answers = (fields) => JSON.stringify(Object.entries(fields).filter(([name]) => isAnswer(name)));
 
 function countTime() {
   if (visibleSince !== null) seconds += (performance.now() - visibleSince) / 1000;
   visibleSince = document.hidden ? null : performance.now();
 }
 
-function entered() {
+function entered(button) {
   countTime();
-  const fields = new URLSearchParams(new FormData(form));
-  fields.set("seconds", seconds.toFixed(1));
-  return fields;
+  return { ...Object.fromEntries(new FormData(form, button)), seconds: seconds.toFixed(1) };
 }
 
-function keepDraft() {
-  keep(draftKey(), { fields: Object.fromEntries(entered()), wantsSaving });
+function restore(fields) {
+  for (const [name, value] of Object.entries(fields)) {
+    if (isAnswer(name) && form.elements[name]) form.elements[name].value = value;
+  }
+  seconds = Number(fields.seconds);
+  say("Not saved yet.");
+}
+
+// From here on this page has seen that save, whether or not it arrives.
+function follow(entry) {
+  form.elements.version.value = `${entry.fields.version} ${entry.id}`;
 }
 
 function begin() {
   form = document.querySelector("#page-form");
-  const draft = recall(draftKey());
-  seconds = Number(draft?.fields.seconds ?? 0);
-  visibleSince = null;
-  wantsSaving = false;
-  failures = 0;
+  [seconds, visibleSince, awaited] = [0, null, null];
   countTime();
-  for (const [name, value] of Object.entries(draft?.fields ?? {})) {
-    if (form.elements[name]) form.elements[name].value = value;
+  let draft = recall(draftKey());
+  if (draft?.wantsSaving) enqueue(address(), draft.fields); // as release 0.2 kept an unsent save
+  const entry = unsentFor(address());
+  if (entry) follow(entry), restore(entry.fields);
+  const newest = entry?.id ?? form.elements.version.value;
+  if (draft && !(draft.fields.version ?? "0").split(" ").includes(newest)) {
+    keep(draftKey(), (draft = null));
+    if (!entry) say("This is what you saved last. An older, unsaved draft was set aside.");
   }
+  if (draft) restore(draft.fields);
   if (form.elements.comment.value) form.querySelector(".flag").open = true;
-  if (draft) say("Not saved yet.");
   focusStart();
-  if (draft?.wantsSaving) send();
 }
 
-async function send() {
-  if (form.ariaBusy === "true") return;
-  clearTimeout(retry);
-  wantsSaving = true;
-  keepDraft();
-  form.ariaBusy = "true";
-  const body = entered();
-  const slow = setTimeout(() => failures || say("Saving…"), 700);
-  const answer = await post(body);
-  clearTimeout(slow);
-  form.ariaBusy = "false";
-  if (!answer.address) return fail(answer);
-  const now = entered();
-  now.set("seconds", body.get("seconds"));
-  if (`${now}` !== `${body}`) return send(); // changed while it was on its way
+async function save(button) {
+  const entry = (awaited = enqueue(address(), entered(button)));
+  const sent = form;
+  follow(entry);
   keep(draftKey(), null);
-  wantsSaving = false;
+  sent.ariaBusy = "true";
+  const slow = setTimeout(() => awaited === entry && sent.ariaBusy && say("Saving…"), 700);
+  await flush();
+  clearTimeout(slow);
+  sent.ariaBusy = null;
+}
+
+// True if the page was changed after its save was sent. That change is then dealt with.
+function savesLaterChange() {
+  const isChanged = answers(entered()) !== answers(awaited.fields);
+  awaited = null;
+  if (isChanged && form.reportValidity()) save();
+  return isChanged;
+}
+
+hooks.settled = (entry, answer) => {
+  if (entry.address !== address() || unsentFor(address())) return;
+  if (!answer.address) {
+    awaited = null;
+    keep(draftKey(), null);
+    return location.reload(); // to show what is stored
+  }
+  if (entry.id !== awaited?.id) return say(recall(draftKey()) ? "Not saved yet." : "");
+  if (savesLaterChange()) return;
+  keep(draftKey(), null);
   if (!answer.text) return location.assign(answer.address);
   history.pushState(null, "", answer.address);
   main.innerHTML = answer.text;
   scrollTo(0, 0);
   begin();
-}
+};
 
-async function post(body) {
-  try {
-    const response = await fetch(form.action, {
-      method: "POST",
-      body,
-      headers: { "X-Misheard": "1" },
-      signal: AbortSignal.timeout(15000),
-    });
-    const { ok, status, headers } = response;
-    const text = await response.text();
-    // Only our own server sets this. A hotel's sign-in page answers 200 too.
-    if (ok && headers.has("X-Address")) return { text, address: headers.get("X-Address") };
-    const isOurs = headers.has("X-Refusal");
-    return { problem: isOurs ? text : "The server is not answering.", isFinal: isOurs && [404, 409].includes(status) };
-  } catch {
-    return { problem: "No connection." };
-  }
-}
+// Another tab has sent this page's save, or a later one in its place.
+hooks.looked = () => {
+  if (awaited && !unsentFor(address()) && !savesLaterChange()) location.assign(home);
+};
 
-function fail({ problem, isFinal }) {
-  if (isFinal) {
-    wantsSaving = false;
-    keepDraft();
-    return say(`Not saved. ${problem}`);
-  }
-  say(`Not saved yet. ${problem} Your answers are kept, and we keep trying.`);
-  retry = setTimeout(send, RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)]);
-}
-
-main.addEventListener("input", keepDraft);
+main.addEventListener("input", () => keep(draftKey(), { fields: entered() }));
 main.addEventListener("submit", (event) => {
   event.preventDefault();
-  send();
+  if (event.submitter?.name !== "skip" || form.elements.comment.value.trim()) return save(event.submitter);
+  say("Say what is wrong first.");
+  form.elements.comment.focus();
 });
 document.addEventListener("visibilitychange", countTime);
-addEventListener("online", () => wantsSaving && send());
 addEventListener("popstate", () => location.reload());
-addEventListener("pageshow", (event) => event.persisted && location.reload());
 begin();

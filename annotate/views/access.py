@@ -38,6 +38,22 @@ def study_view(view: View) -> View:
     return wrapper
 
 
+def study_action(page: str) -> Callable[[View], View]:
+    """Only a POST acts. Opening the address, as after signing in again, leads to `page`."""
+
+    def decorate(view: View) -> View:
+        @functools.wraps(view)
+        def wrapper(request: HttpRequest, study: Study, **kwargs: Any) -> HttpResponse:
+            if request.method == "POST":
+                return view(request, study, **kwargs)
+            messages.warning(request, "Nothing was changed. To make a change, use this page.")
+            return redirect(page, study.pk)
+
+        return study_view(wrapper)
+
+    return decorate
+
+
 def annotator_view(view: View, saves: bool = False) -> View:
     def as_annotator(request: HttpRequest, annotator_id: int, **kwargs: Any) -> HttpResponse:
         annotator = saving.find_annotator(annotator_id, lock=saves and bool(request.POST))

@@ -37,7 +37,7 @@ class Visitor(Client):
 
     @property
     def responses(self):
-        found = re.findall(r'<p id="response-\d+" dir="\w+">(.*?)</p>', self.text)
+        found = re.findall(r'<p id="response-\d+" dir="\w+" class="text">(.*?)</p>', self.text)
         return [html.unescape(text) for text in found]
 
     @property
@@ -98,7 +98,3 @@ def arrive(terms, platform_id=""):
 def take_part(terms, platform_id=""):
     visitor = arrive(terms, platform_id)
     return visitor.send(visitor.form()).start()
-
-
-def careful(text):
-    return by_text(text) if text.startswith("Reply") else 1

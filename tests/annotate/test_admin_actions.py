@@ -19,13 +19,13 @@ from tests.annotate.helpers import (
     add_snippets,
     arrive,
     assign,
-    careful,
     command,
     take_part,
     upload,
     url,
 )
 from tests.support.installation import SYSTEMS, snippet_records
+from tests.support.rater import careful
 
 
 @pytest.fixture

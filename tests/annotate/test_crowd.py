@@ -13,7 +13,8 @@ from annotate.exchange.exporting import Export
 from annotate.models import Assignment, Batch, Rating, Response, Study
 from annotate.results.reporting import study_report
 from annotate.results.table import ratings_table
-from tests.annotate.helpers import arrive, assign, careful, take_part
+from tests.annotate.helpers import Visitor, arrive, assign, take_part
+from tests.support.rater import careful
 from userfiles import InputError
 
 
@@ -21,6 +22,10 @@ from userfiles import InputError
 def terms(study):
     codes = {"completion_code": "GOOD", "failed_code": "BAD"}
     return recruiting.recruit(study, ratings_per_snippet=1, batch=5, checks=3, **codes)
+
+
+def approvals(study):
+    return list(csv.DictReader(io.StringIO(approvals_csv(study))))
 
 
 def test_opening_the_link_claims_nothing_and_consent_is_needed(study):
@@ -71,8 +76,7 @@ def test_failing_checks_excludes_marks_and_frees_the_snippets(study, terms):
     take_part(terms, "slow").rate(1, careful)
     [exclusion] = study_report(study).exclusions
     assert (exclusion.ratings, "attention checks" in exclusion.reason) == (20, True)
-    rows = csv.DictReader(io.StringIO(approvals_csv(study)))
-    decisions = {row["platform_id"]: row["decision"] for row in rows}
+    decisions = {row["platform_id"]: row["decision"] for row in approvals(study)}
     assert decisions == {"clicker": "failed checks", "good": "approve", "slow": "unfinished"}
     export = Export(study)
     assert not [name for name in export.files if b"clicker" in b"".join(export.content(name))]
@@ -165,3 +169,63 @@ def test_a_batch_cannot_be_made_to_look_finished(study, terms):
     with pytest.raises(InputError, match="is in the crowd"):
         assign(study, f"{participant}=1", replace=True)
     assert ",unfinished," in approvals_csv(study)
+
+
+@pytest.mark.parametrize(("high", "checks"), [(5, 2), (5, 6), (2, 2), (2, 3)])
+def test_no_single_key_passes_the_checks_but_a_careful_rater_does(study, high, checks):
+    study.questions.update(text="The response is fluent English.", high=high, labels=[])
+    terms = recruiting.recruit(study, batch=6, checks=checks)
+    for key in range(1, high + 1):
+        take_part(terms).rate(judge=lambda _, key=key: key)
+    take_part(terms).rate(judge=lambda text: high if "Reply" in text else careful(text))
+    *clickers, honest = [row["decision"] for row in approvals(study)]
+    assert set(clickers) <= {"failed checks", "one answer only"}
+    assert honest == "approve"
+    assert study.annotators.excluded().count() == high
+
+
+def test_one_automatic_check_is_refused(study):
+    with pytest.raises(InputError, match="one key can pass"):
+        recruiting.recruit(study, checks=1, allowed_failures=0)
+
+
+def test_a_study_that_began_with_unrelated_turns_keeps_them(study):
+    terms = recruiting.recruit(study, batch=2, checks=2, has_instructed_checks=False)
+    take_part(terms).rate(judge=lambda _: 1)
+    checks = Response.objects.attention_checks().values_list("text", "passing_high")
+    assert [("attention" in text, high) for text, high in checks] == [(False, 2)] * 2
+    assert not study.annotators.excluded().exists()
+
+
+def test_a_replacement_takes_over_the_batch_that_has_been_idle_longest(study, terms):
+    take_part(terms, "returned").rate(2, careful)
+    busy = take_part(terms, "busy").rate(1, careful)
+    assert "This study is full" in arrive(terms).text
+    assert "Snippet 1 of 3" in take_part(terms, "newcomer").text
+    assert "cc=GOOD" in busy.rate(judge=careful).text
+
+
+def test_each_submission_has_its_own_batch_code_and_line(study):
+    terms = recruiting.recruit(study, batch=3, batches_per_person=3, completion_code="GOOD")
+    visitor = Visitor(f"{terms.link}?PROLIFIC_PID=abc&SESSION_ID=first")
+    visitor.send(visitor.form()).start().rate()
+    home = visitor.address
+    visitor.page = visitor.post(home + "more/", visitor.form(), follow=True)
+    visitor.rate()
+    visitor.page = visitor.get(f"/crowd/{terms.token}/?PROLIFIC_PID=abc&SESSION_ID=second")
+    assert "Snippet 7 of 9" in visitor.send(visitor.form()).text
+    assert b"GOOD" not in visitor.get(home + "list/").content
+    assert [(r["submission_id"], r["decision"], r["rated"]) for r in approvals(study)] == [
+        ("first", "approve", "6"),
+        ("second", "unfinished", "0"),
+    ]
+
+
+def test_a_snippet_that_everyone_skips_is_not_offered_for_ever(study):
+    terms = recruiting.recruit(study, ratings_per_snippet=1, batch=10)
+    for _ in range(recruiting.MOST_SKIPS):
+        visitor = take_part(terms)
+        while visitor.responses:
+            visitor.send(visitor.form(lambda _: "") | {"comment": "broken", "skip": 1})
+    assert "This study is full" in arrive(terms).text
+    assert [row["decision"] for row in approvals(study)] == ["mostly skipped"] * 3

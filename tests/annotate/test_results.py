@@ -23,12 +23,12 @@ from tests.annotate.helpers import (
     Visitor,
     add_snippets,
     assign,
-    careful,
     command,
     export,
     take_part,
 )
 from tests.support.installation import SYSTEMS, snippet_records
+from tests.support.rater import careful
 from userfiles import InputError
 from userfiles.source import Source
 

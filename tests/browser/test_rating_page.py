@@ -4,11 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from modelrunner.dialogs.reading import SAMPLE, read_dialogs
-from tests.support.chromium import at_snippet, rate_by_keyboard
+from tests.support.chromium import assert_accessible, at_snippet, rate_by_keyboard
 from tests.support.installation import Installation, snippet_records
 
 TEXTS = [message.text for message in read_dialogs(SAMPLE).messages]
-NAMES = [f"person{number}" for number in range(12)]
+NAMES = [f"person{number}" for number in range(14)]
 
 
 @pytest.fixture(scope="module")
@@ -75,16 +75,89 @@ def test_five_keys_and_one_request_a_snippet_and_arrows_correct(start):
         assert chosen(page) == values
 
 
-def test_points_of_two_digits_are_typed_as_they_are_written(server, open_page):
-    link = server.add_study(snippet_records(1), "ana=1", name="wide")["ana"]
-    widen = "Question.objects.filter(study__name='wide').update(low=-1, high=10, labels=[])"
-    server.run("shell", "-c", widen)
-    page = open_page(link)
+def with_scale(server, open_page, name, low, high, **options):
+    link = server.add_study(snippet_records(2), "ana=1-2", name=name)["ana"]
+    change = f"Question.objects.filter(study__name='{name}').update"
+    server.run("shell", "-c", f"{change}(low={low}, high={high}, labels=[])")
+    page = open_page(link, **options)
     page.get_by_role("link", name="Start").click()
     at_snippet(page, 1)
-    press(page, "1 0 1 4 - 1")
-    values = [box.get_attribute("value") for box in page.locator(".scale :checked").all()]
-    assert values == ["10", "1", "4", "-1"]
+    return page
+
+
+def typed(page):
+    return [box.input_value() for box in page.get_by_role("spinbutton").all()]
+
+
+def test_on_a_wide_scale_numbers_are_typed_and_nothing_is_preset(server, open_page):
+    page = with_scale(server, open_page, "wide", -1, 10)
+    assert typed(page) == [""] * 4
+    assert_accessible(page)
+    page.wait_for_timeout(220)
+    for number in ["1", "0", "10", "-1"]:
+        page.keyboard.type(number + "\n")
+    at_snippet(page, 2)
+    page.wait_for_timeout(220)
+    page.keyboard.type("11\n")
+    assert typed(page) == ["11", "", "", ""]
+    page.keyboard.type("7\n")
+    page.reload()
+    assert typed(page) == ["7", "", "", ""]
+    assert sorted(int(row["rating"]) for row in server.ratings("wide")) == [-1, 0, 1, 10]
+
+
+def test_on_a_phone_a_tap_on_the_slider_rates(server, open_page):
+    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
+    page = with_scale(server, open_page, "hundred", 0, 100, **phone)
+    first, second = page.locator("[type=range]").all()[:2]
+    first.tap()
+    second.tap(position={"x": 2, "y": 16})
+    assert typed(page) == ["50", "0", "", ""]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_typing_after_a_click_on_flag_goes_into_the_comment(start):
+    page = start()
+    page.get_by_text("Flag a problem").click()
+    page.keyboard.type("reply 2 is cut")
+    assert (chosen(page), page.get_by_label("What is wrong").input_value()) == (
+        "",
+        "reply 2 is cut",
+    )
+    press(page, "Enter 4")
+    assert chosen(page) == "4"
+
+
+def test_a_snippet_that_cannot_be_rated_is_flagged_and_skipped(server, start):
+    page = start()
+    press(page, "f")
+    page.get_by_role("button", name="Send flag and skip").click()
+    expect(page.locator("#status")).to_have_text("Say what is wrong first.")
+    page.keyboard.type("not English")
+    press(page, "Tab Enter")
+    at_snippet(page, 2)
+    page.goto(page.link)
+    at_snippet(page, 2)
+    assert "not English" in (server.export() / "flags.csv").read_text()
+
+
+def test_code_keeps_its_indents_and_markdown_loads_nothing(server, open_page):
+    [record] = snippet_records(1)
+    code = "for a in b:\n    c\nd"
+    record["history"][-1]["text"] = "Use **bold**"
+    record["responses"] = {
+        "fenced": f"```\n{code}\n```",
+        "bare": code,
+        "rest": "- ![a](https://example.org/a.png)\n- <i>2*3*4</i>",
+    }
+    page = open_page(server.add_study([record], "ana=1", name="marks")["ana"])
+    page.get_by_role("link", name="Start").click()
+    texts = page.locator(".response > .text")
+    assert [text.strip() for text in texts.all_inner_texts()].count(code) == 2
+    expect(texts.locator("li").last).to_have_text("<i>2*3*4</i>")
+    expect(page.locator(".last .text strong")).to_have_text("bold")
+    assert texts.locator("a, img, i").count() == 0
+    assert_accessible(page)
 
 
 def test_a_held_or_doubled_key_goes_no_further(start):
@@ -148,6 +221,7 @@ def test_a_tab_left_behind_saves_onto_its_own_snippet(start):
         rate_by_keyboard(page, lambda _, value=value: value)
         at_snippet(page, number)
     rate_by_keyboard(other, lambda _: 5)
+    other.get_by_role("button", name="Save the other instead").click()
     at_snippet(other, 3)
     assert chosen(other) == ""
     other.goto(first)

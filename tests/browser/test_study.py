@@ -6,21 +6,13 @@ import re
 
 import pandas as pd
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from modelrunner.dialogs.reading import SAMPLE
-from tests.support.chromium import at_snippet, rate_by_keyboard, sign_in
+from tests.support.chromium import assert_accessible, at_snippet, rate_by_keyboard, sign_in
 from tests.support.installation import snippet_records, write_lines
-from tests.support.rater import Rater
-
-
-def assert_accessible(page):
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page, options={"rules": {"target-size": {"enabled": True}}})
-        assert found.violations_count == 0, found.generate_report()
+from tests.support.rater import Rater, careful
 
 
 def test_from_generated_snippets_through_the_admins_pages_to_kappa(site, open_page):
@@ -62,7 +54,7 @@ def test_from_generated_snippets_through_the_admins_pages_to_kappa(site, open_pa
                 expect(page.locator("#status")).to_contain_text("Not saved yet")
                 assert_accessible(page)
                 page.context.set_offline(False)
-        expect(page.locator("h1")).to_contain_text("All done")
+        expect(page.get_by_role("heading", name="All done")).to_be_visible()
 
     admin.reload()
     expect(admin.get_by_text("Bucketed kappa")).to_be_visible()
@@ -95,7 +87,7 @@ def test_a_participant_goes_from_the_public_link_to_the_completion_code(site, op
     page.get_by_role("link", name="Start").click()
     for number in (1, 2):
         at_snippet(page, number)
-        rate_by_keyboard(page, lambda text: 4 if text.startswith("Reply") else 1)
+        rate_by_keyboard(page, lambda text: 4 if text.startswith("Reply") else careful(text))
     expect(page.get_by_role("link", name="Return to Prolific")).to_have_attribute(
         "href", "https://app.prolific.com/submissions/complete?cc=C0DE"
     )

@@ -98,14 +98,19 @@ def test_a_database_opens_whole_and_old_links_resume(site, release, load):
     with pytest.raises(Refused, match="404"):
         Rater(links["cat"]).open()
     admin = signed_in(site, expected["password"])
-    assert admin.request("/admin/2/crowd/approvals.csv").text == expected["approvals"]
+    approvals = admin.request("/admin/2/crowd/approvals.csv").text.splitlines()
+    assert [row.rsplit(",", 2)[0] for row in approvals] == expected["approvals"].splitlines()
     for page in expected["open_pages"].values():  # tabs that stayed open, and their drafts
         tab = Rater(site.url)
         tab.cookies = page["cookies"]
         tab.request(page["address"])
         assert (tab.hidden_fields()["page"], tab.responses) == (page["key"], page["responses"])
         assert not tab.rate(lambda text: by_text(text) if "Reply" in text else 1).responses
-    assert Rater(site.url + expected["crowd"]).open().responses
+    newcomer = Rater(site.url + expected["crowd"]).open()
+    assert newcomer.responses
+    settings = json.loads((site.export("crowd") / "study.json").read_text())
+    assert not settings["recruitment"]["has_instructed_checks"]
+    assert not settings["renders_markdown"]
 
 
 def test_an_export_rebuilds_its_study(site, release):

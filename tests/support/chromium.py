@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=20_000)
@@ -20,6 +21,13 @@ def chromium():
         browser.close()
 
 
+def assert_accessible(page):
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page, options={"rules": {"target-size": {"enabled": True}}})
+        assert found.violations_count == 0, found.generate_report()
+
+
 def sign_in(page, password):
     page.get_by_label("Username").fill("admin")
     page.get_by_label("Password").fill(password)
@@ -34,6 +42,6 @@ def at_snippet(page, number):
 
 def rate_by_keyboard(page, judge):
     page.wait_for_timeout(220)  # keys that follow Enter at once are ignored
-    for text in page.locator(".response > p").all_inner_texts():
+    for text in page.locator(".response > .text").all_inner_texts():
         page.keyboard.press(str(judge(text)))
     page.keyboard.press("Enter")

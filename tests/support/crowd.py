@@ -8,9 +8,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.installation import Installation, snippet_records
-from tests.support.rater import Rater, by_text
+from tests.support.rater import Rater, by_text, careful
 
-TERMS = "--ratings-per-snippet 3 --batch 20 --checks 10 --allowed-failures 2"
+TERMS = "--ratings-per-snippet 3 --batch 20 --checks 6 --allowed-failures 1"
 TERMS += " --completion-code PASSED --failed-code FAILED"
 AN_HOUR_PASSES = """
 from annotate.models import Batch
@@ -28,7 +28,7 @@ def take_part(link: str, number: int) -> tuple[str, str]:
             return generator.randint(1, 5)
         if text.startswith("Reply"):
             return by_text(text)
-        return generator.randint(3, 5) if generator.random() < 0.05 else generator.randint(1, 2)
+        return careful(text) % 5 + 1 if generator.random() < 0.05 else careful(text)
 
     rater = Rater(f"{link}?PROLIFIC_PID=id{number}").open()
     if not rater.responses:

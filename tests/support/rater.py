@@ -56,7 +56,9 @@ class Rater:
 
     @property
     def responses(self):
-        found = re.findall(r'<p id="response-\d+" dir="\w+">(.*?)</p>', self.text, re.S)
+        found = re.findall(
+            r'<p id="response-\d+" dir="\w+" class="text">(.*?)</p>', self.text, re.S
+        )
         return [html.unescape(text) for text in found]
 
     def hidden_fields(self):
@@ -93,6 +95,13 @@ def by_text(response):
     """A rating that can be checked later, for the responses of `snippet_records`."""
     _, number, _, kind = response.split()
     return (int(number) + int(kind)) % 5 + 1
+
+
+def careful(text):
+    """Follows a check's instruction, and gives an unrelated turn the lowest point."""
+    if asked := re.search(r"attention check.* rating (-?\d+)", text):
+        return int(asked[1])
+    return by_text(text) if text.startswith("Reply") else 1
 
 
 def signed_in(site, password):

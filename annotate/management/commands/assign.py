@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 
 from annotate.assigning import planning, ranges
 from annotate.assigning.coverage import coverage
+from annotate.db.deleting import remove_annotator
 from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
 from annotate.models import Annotator, Study
@@ -36,10 +37,16 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--dry-run", action="store_true", help="show the result and save nothing"
         )
+        parser.add_argument("--remove", metavar="NAME", help="an annotator who has no ratings")
 
     def run(self, options: Options) -> None:
         study, people = Study.named(options["study"]), options["people"]
-        if options["hand_over"]:
+        if options["remove"]:
+            if people or options["set"] or options["dry_run"] or options["hand_over"]:
+                raise InputError("--remove takes one name, and no other option")
+            remove_annotator(Annotator.named(study, options["remove"]))
+            annotators = []
+        elif options["hand_over"]:
             if len(people) != 1 or options["set"] or options["dry_run"]:
                 raise InputError("--hand-over takes one name to hand to, and no other option")
             handover = planning.hand_over(Annotator.named(study, options["hand_over"]), people[0])
@@ -47,6 +54,7 @@ class Command(MisheardCommand):
             annotators = [handover.receiver]
         elif people:
             plans = planning.plan_sets(study, options["set"], lambda size: _plan(options, size))
+            self.note("\n".join(planning.surprises(study, plans)))
             if options["dry_run"]:
                 return self.say(*coverage(study, plans, options["replace"]))
             annotators = planning.assign(study, plans, options["replace"])

@@ -1,12 +1,14 @@
 """Signing in, and admins' accounts."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -23,6 +25,13 @@ class StaffForm(AuthenticationForm):
 class SignIn(LoginView):
     template_name = "admin/sign_in.html"
     form_class = StaffForm
+
+
+class SignOut(LogoutView):
+    http_method_names = ("get", "post")  # type: ignore[assignment]
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect("studies")
 
 
 @login_not_required

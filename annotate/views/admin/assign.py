@@ -3,12 +3,11 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from annotate.assigning import planning
 from annotate.assigning.coverage import coverage
 from annotate.models import Annotator, Study
-from annotate.views.access import study_view
+from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import PlanForm
 from userfiles import InputError
 
@@ -16,20 +15,25 @@ from userfiles import InputError
 @study_view
 def plan(request: HttpRequest, study: Study) -> HttpResponse:
     form = PlanForm([each.name for each in study.snippet_sets()], request.POST or None)
-    plans, replace = None, False
+    plans, replace, surprises = None, False, []
     if form.is_valid():
         replace = form.cleaned_data["replace"]
         try:
             plans = planning.plan_sets(study, form.cleaned_data["set"] or None, form.plan)
+            surprises = planning.surprises(study, plans)
         except InputError as error:
+            plans = None
             form.add_error(None, str(error))
     if plans and "save" in request.POST:
         planning.assign(study, plans, replace)
-        messages.success(request, "Assigned. Send each annotator their link.")
+        messages.success(
+            request, " ".join(["Assigned. Send each annotator their link.", *surprises])
+        )
         return redirect("dashboard", study.pk)
     context = {
         "study": study,
         "form": form,
+        "surprises": surprises,
         "is_preview": bool(plans),
         "coverage": coverage(study, plans, replace),
         "annotators": study.annotators.outside_the_crowd(),
@@ -37,8 +41,7 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "admin/assign.html", context)
 
 
-@study_view
-@require_POST
+@study_action("assign")
 def hand_over(request: HttpRequest, study: Study) -> HttpResponse:
     leaver = Annotator.named(study, request.POST.get("leaver", ""))
     messages.success(request, str(planning.hand_over(leaver, request.POST.get("receiver", ""))))

@@ -64,7 +64,11 @@ class LayoutForm(forms.Form):
 class InstructionsForm(forms.ModelForm):
     class Meta:
         model = Study
-        fields = ("instructions",)
+        fields = ("instructions", "renders_markdown")
+        help_texts = {  # noqa: RUF012
+            "renders_markdown": "In responses, histories and instructions. Changing it after "
+            "rating has begun means that annotators saw different pages."
+        }
         widgets = {"instructions": _lines(9)}  # noqa: RUF012
 
 
@@ -78,7 +82,7 @@ class QuestionForm(forms.ModelForm):
 
     class Meta:
         model = Question
-        fields = ("text", "name", "low", "high", "labels")
+        fields = ("text", "name", "low", "high", "labels", "lower_is_better")
         labels = {  # noqa: RUF012
             "name": "Name in results",
             "text": "Wording",

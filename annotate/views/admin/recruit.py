@@ -5,14 +5,13 @@ import copy
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from annotate.crowd import attention, recruiting
 from annotate.db.deleting import erase_participant
 from annotate.db.transactions import turn, writing
 from annotate.hosting import links
 from annotate.models import Recruitment, Study
-from annotate.views.access import study_view
+from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import CheckFormSet, PracticeFormSet, RecruitmentForm
 from annotate.views.admin.results import attachment
 from userfiles import InputError
@@ -70,8 +69,7 @@ def approvals(request: HttpRequest, study: Study) -> HttpResponse:
     return attachment("approvals.csv", approvals_csv(study).encode())
 
 
-@study_view
-@require_POST
+@study_action("recruit")
 def erase(request: HttpRequest, study: Study) -> HttpResponse:
     erase_participant(study, clean_text(request.POST.get("identifier", "")).strip())
     messages.success(request, "Erased. Backups and exports made earlier still hold their data.")

@@ -7,15 +7,18 @@ import io
 import zipfile
 from typing import Any
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from annotate.models import Study
-from annotate.results.browsing import SORTS, browse
+from annotate.results.browsing import SORTS, Selection, entries
 from annotate.views.access import study_view
 from userfiles import InputError
+from userfiles.source import whole_number
 lazy from analysis.render import document, html
 lazy from analysis.render.blocks import with_interval
 lazy from annotate.exchange.exporting import exporting
@@ -30,24 +33,40 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
     sets, questions = study.snippet_sets(), list(study.questions.all())
     if not sets:
         raise InputError("this study has no snippets yet")
-    snippet_set, question = _chosen(request, "set", sets), _chosen(request, "question", questions)
-    sort, pages = (
-        request.GET.get("sort", "number"),
-        Paginator(range(snippet_set.size), SNIPPETS_A_PAGE),
+    options: dict[str, list[Any]] = {
+        "set": sets,
+        "system": list(study.systems.all()),
+        "annotator": list(study.annotators.only("name", "study")),
+    }
+    selection = Selection(
+        study,
+        _chosen(request, "question", questions) or questions[0],
+        **{name: _chosen(request, name, each) for name, each in options.items()},
+        only_flagged="flagged" in request.GET,
+        search=request.GET.get("search", "").strip(),
+        sort=request.GET.get("sort", "number"),
     )
+    ids = selection.ids()
+    pages = Paginator(ids, SNIPPETS_A_PAGE)
     page = pages.get_page(request.GET.get("page"))
-    if (number := request.GET.get("number", "")[:9]).isdecimal():
-        page = pages.get_page((int(number) - 1) // SNIPPETS_A_PAGE + 1)
+    if number := request.GET.get("number", "").strip()[:9]:
+        numbered = study.snippets().filter(number=whole_number(number) or 0)
+        if found := set(numbered.values_list("pk", flat=True)).intersection(ids):
+            place = min(map(ids.index, found))
+            query = request.GET.dict() | {"page": place // SNIPPETS_A_PAGE + 1}
+            del query["number"]
+            fragment = f"snippet-{ids[place]}"
+            return redirect(reverse("snippets", args=[study.pk], query=query, fragment=fragment))
+        messages.warning(request, f"No snippet in this list has the number {number}.")
     context = {
         "study": study,
-        "sets": sets,
+        "selection": selection,
+        "filters": [(name, each, getattr(selection, name)) for name, each in options.items()],
+        "has_sets": len(sets) > 1,
         "questions": questions,
-        "set": snippet_set,
-        "question": question,
         "sorts": SORTS,
-        "sort": sort,
         "page": page,
-        "entries": browse(snippet_set, question, sort, slice(page[0], page[-1] + 1)),
+        "entries": entries(selection, list(page)),
     }
     return render(request, "admin/snippets.html", context)
 
@@ -102,6 +121,4 @@ def attachment(name: str, data: bytes) -> HttpResponse:
 
 
 def _chosen(request: HttpRequest, parameter: str, options: list[Any]) -> Any:
-    return next(
-        (each for each in options if str(each.pk) == request.GET.get(parameter)), options[0]
-    )
+    return next((each for each in options if str(each.pk) == request.GET.get(parameter)), None)

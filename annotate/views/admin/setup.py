@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from annotate.crowd import attention
 from annotate.db.deleting import delete_study
@@ -13,7 +12,7 @@ from annotate.db.transactions import turn, writing
 from annotate.models import Rating, Snippet, Study
 from annotate.rating import saving
 from annotate.rating.page import Page
-from annotate.views.access import study_view
+from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import InstructionsForm, LayoutForm, QuestionFormSet
 from userfiles import InputError
 
@@ -26,7 +25,7 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
     )
     questions = QuestionFormSet(request.POST if part == "questions" else None, instance=study)
     if instructions.is_valid():
-        study.save(update_fields=["instructions"])
+        study.save(update_fields=["instructions", "renders_markdown"])
         messages.success(request, "The instructions are saved.")
         return redirect("setup", study.pk)
     if questions.is_valid():
@@ -36,7 +35,15 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
                 raise InputError("the questions are locked, because there are ratings")
             questions.save()
             attention.check_expected_answers(study)
-        messages.success(request, "The questions are saved.")
+            followed = study.follow_rewording()
+        messages.success(request, " ".join(["The questions are saved.", *followed]))
+        return redirect("setup", study.pk)
+    if part == "directions":  # annotators never see this, so it does not lock
+        with writing():
+            for each in study.questions.all():
+                is_lower = str(each.pk) in request.POST.getlist("lower_is_better")
+                study.questions.filter(pk=each.pk).update(lower_is_better=is_lower)
+        messages.success(request, "Saved.")
         return redirect("setup", study.pk)
     context = {
         "study": study,
@@ -58,12 +65,12 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
         raise InputError("this study has no snippets yet")
     snippet = Snippet.objects.get(pk=place[0])
     texts = snippet.responses.of_systems().order_by("?").values_list("text", flat=True)
-    page = Page(snippet.history, list(texts), saving.questions_of(study), {}, snippet.context or [])
+    questions, context = saving.questions_of(study), snippet.context or []
+    page = Page(snippet.history, list(texts), questions, {}, study.renders_markdown, context)
     return render(request, "admin/preview.html", {"study": study, "page": page, "place": place})
 
 
-@study_view
-@require_POST
+@study_action("setup")
 def change_status(request: HttpRequest, study: Study) -> HttpResponse:
     if (status := request.POST.get("status")) in Study.Status.values:
         Study.objects.filter(pk=study.pk).update(status=status)

@@ -2,16 +2,16 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Sum
+from django.db.models import F, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
+from annotate.db.deleting import remove_annotator
 from annotate.db.transactions import writing
 from annotate.hosting import links
-from annotate.models import Assignment, Study
-from annotate.results.progress import Tally, progress_rows, set_totals, study_totals
-from annotate.views.access import study_view
+from annotate.models import Annotator, Assignment, Study
+from annotate.results.progress import Tally, progress_rows, set_totals, study_total
+from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import UploadForm
 from userfiles.source import clean_text
 
@@ -20,12 +20,11 @@ FLAGS_SHOWN = 30
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    totals = study_totals()
     every = Study.objects.annotate(size=Sum("sets__size", default=0)).order_by("-pk")
     shows_archive = "archived" in request.GET
     context = {
         "studies": [
-            (study, totals[study.pk])
+            (study, study_total(study))
             for study in every
             if (study.status == Study.Status.ARCHIVED) == shows_archive
         ],
@@ -40,31 +39,37 @@ def index(request: HttpRequest) -> HttpResponse:
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     sets = study.snippet_sets()
     people = Paginator(study.annotators.all(), ANNOTATORS_A_PAGE).get_page(request.GET.get("page"))
-    by_set, total = set_totals(study, sets), Tally()
-    for _, tally in by_set:
-        total.add(tally)
+    by_set = set_totals(study, sets)
     flags = Assignment.objects.of(study).flagged()
     context = {
         "study": study,
         "sets": by_set,
-        "total": total,
+        "total": sum((tally for _, tally in by_set), Tally()),
         "reach_note": links.reach_note(),
         "snippets": sum(each.size for each in sets),
         "people": people,
         "rows": progress_rows(study, sets, list(people)),
         "flag_count": flags.count(),
-        "flags": flags.select_related("annotator", "snippet__set").order_by("-saved_at")[
-            :FLAGS_SHOWN
-        ],
+        "flags": flags.select_related("annotator", "snippet__set").order_by(
+            F("saved_at").desc(nulls_first=True)
+        )[:FLAGS_SHOWN],
     }
     return render(request, "admin/dashboard.html", context)
 
 
-@study_view
-@require_POST
-@writing()
+@study_action("dashboard")
 def change_annotator(request: HttpRequest, study: Study, annotator_id: int) -> HttpResponse:
     annotator = get_object_or_404(study.annotators, pk=annotator_id)
+    if request.POST.get("action") == "remove":
+        remove_annotator(annotator)
+        messages.success(request, f"{annotator} is removed.")
+    else:
+        _change(request, annotator)
+    return redirect("dashboard", study.pk)
+
+
+@writing()
+def _change(request: HttpRequest, annotator: Annotator) -> None:
     match request.POST.get("action"):
         case "renew":
             annotator.renew_link()
@@ -79,4 +84,3 @@ def change_annotator(request: HttpRequest, study: Study, annotator_id: int) -> H
         case "include":
             annotator.set_excluded("")
             messages.success(request, f"{annotator} counts in the results again.")
-    return redirect("dashboard", study.pk)

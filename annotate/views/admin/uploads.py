@@ -10,7 +10,6 @@ from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from annotate.exchange.column_roles import ROLES, UNCLEAR, Choices
 from annotate.exchange.slips import likely_slips
@@ -18,7 +17,7 @@ from annotate.exchange.snippet_files import SnippetFile
 from annotate.exchange.snippet_import import compare, import_snippets
 from annotate.models import Study
 from annotate.models.material import new_token
-from annotate.views.access import study_view
+from annotate.views.access import study_action
 from annotate.views.admin.forms import LayoutForm, UploadForm
 from userfiles import InputError
 from userfiles.source import Source, name_field
@@ -44,8 +43,7 @@ def snippets(request: HttpRequest) -> HttpResponse:
     return render(request, "admin/upload.html", context, status=400 if problems else 200)
 
 
-@study_view
-@require_POST
+@study_action("setup")
 def ratings(request: HttpRequest, study: Study) -> HttpResponse:
     if not (file := request.FILES.get("file")):
         raise InputError("choose a ratings file")

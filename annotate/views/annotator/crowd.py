@@ -5,7 +5,7 @@ import re
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.urls import reverse
 
 from annotate.crowd import recruiting
 from annotate.hosting.errors import notice
@@ -22,19 +22,22 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     offered = Recruitment.objects.select_related("study").filter(study__is_hidden=False)
     recruitment = get_object_or_404(offered, token=token)
     study, platform_id = recruitment.study, request.GET.get("PROLIFIC_PID", "").strip().lower()
+    submission = request.GET.get("SESSION_ID", "").strip()
+    if not platform_id or not re.fullmatch(r"[\w.-]{1,100}", submission, re.ASCII):
+        submission = ""
     if not re.fullmatch(r"[a-z0-9_.@-]{0,100}", platform_id):
         text = "Your participant id is not filled in. Open the study from Prolific again."
         return notice(request, "This link is incomplete", text, 400)
     for participant in sessions.participants_in(request, study):
         if platform_id in ("", participant.platform_id):
-            return redirect("home", participant.pk)
+            return _come_back(request, recruitment, participant, submission)
     if not study.is_open:
         return not_open(request, study)
     form = request.POST
     if form.get("visit") and (form.get("consent") or not recruitment.consent):
         token = sessions.sign(study, repr(("participant", form["visit"], platform_id)))
         try:
-            return sessions.start(recruiting.join(recruitment, platform_id, token))
+            return sessions.start(recruiting.join(recruitment, platform_id, token, submission))
         except recruiting.Full:
             return _full(request)
         except InputError:  # the study was deleted or restored meanwhile
@@ -43,22 +46,44 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
             return _already_started(request)
     if platform_id and study.annotators.filter(platform_id=platform_id).exists():
         return _already_started(request)
-    if not recruiting.has_room(recruitment):
+    if not recruiting.has_room(recruitment, platform_id):
         return _full(request)
-    return render(request, "crowd/enter.html", {"recruitment": recruitment, "visit": new_token()})
+    return _entrance(request, recruitment)
 
 
 @annotator_view
-@require_POST
 def another_batch(request: HttpRequest, annotator: Annotator) -> HttpResponse:
-    recruitment = get_object_or_404(Recruitment, study=annotator.study)
+    if request.method != "POST":
+        return redirect("home", annotator.pk)
+    return _take_another(get_object_or_404(Recruitment, study=annotator.study), annotator)
+
+
+def _come_back(
+    request: HttpRequest, recruitment: Recruitment, participant: Annotator, submission: str
+) -> HttpResponse:
+    """A further submission is paid by itself, so it gets a batch of its own."""
+    is_new = recruiting.is_new_submission(participant, submission) and recruitment.study.is_open
+    if not is_new or not recruiting.may_take_another(recruitment, participant):
+        return redirect("home", participant.pk)
+    if request.method != "POST":
+        return _entrance(request, recruitment)
+    return _take_another(recruitment, participant, submission)
+
+
+def _take_another(
+    recruitment: Recruitment, participant: Annotator, submission: str = ""
+) -> HttpResponse:
     try:
-        recruiting.take_another(recruitment, annotator)
-    except recruiting.Full:
-        return _full(request)
+        recruiting.take_another(recruitment, participant, submission)
+    except recruiting.Full:  # their last page has their code
+        return redirect(reverse("home", args=[participant.pk], query={"no-more": 1}))
     except InputError:
         raise Http404 from None
-    return redirect("home", annotator.pk)
+    return redirect("home", participant.pk)
+
+
+def _entrance(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    return render(request, "crowd/enter.html", {"recruitment": recruitment, "visit": new_token()})
 
 
 def _full(request: HttpRequest) -> HttpResponse:

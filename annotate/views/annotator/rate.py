@@ -1,6 +1,7 @@
 """The annotator's pages."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -18,6 +19,7 @@ from annotate.exchange.turns import turns_of
 from annotate.models import Annotator, Assignment, Recruitment
 from annotate.rating import saving, sessions
 from annotate.rating.page import Asked, Page, field_name
+from annotate.rating.versions import Entry, Outdated, version_of
 from annotate.views.access import annotator_view, is_script, not_open, refuse, saving_view
 from userfiles.source import clean_text
 
@@ -41,7 +43,7 @@ def home(request: HttpRequest, annotator: Annotator) -> HttpResponse:
         return _finished(request, annotator, progress)
     if not annotator.study.is_open:
         return not_open(request, annotator.study)
-    if not progress.done:
+    if not progress.has_begun:
         return redirect("instructions", annotator.pk)
     return redirect("page", annotator.pk, upcoming.pk)
 
@@ -52,7 +54,7 @@ def instructions(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     context = {
         "progress": progress,
         "questions": annotator.study.questions.all(),
-        "start": _start_url(annotator, practice=None if progress.done else 1),
+        "start": _start_url(annotator, practice=None if progress.has_begun else 1),
     }
     return _render(request, annotator, "rate/instructions.html", context)
 
@@ -67,7 +69,13 @@ def practice(request: HttpRequest, annotator: Annotator, number: int) -> HttpRes
     answer = request.GET.get(field_name(1, 1))
     history = turns_of(item.history, "history")
     context = {
-        "page": Page(history, [item.response], [question], request.GET.dict()),
+        "page": Page(
+            history,
+            [item.response],
+            [question],
+            request.GET.dict(),
+            annotator.study.renders_markdown,
+        ),
         "item": item,
         "number": number,
         "total": len(items),
@@ -101,10 +109,17 @@ def page(request: HttpRequest, annotator: Annotator, assignment_id: int) -> Http
         return _show(request, annotator, assignment, questions)
     if not constant_time_compare(form.get("page", ""), saving.page_key(assignment, questions)):
         return refuse(request, "This page is out of date", "Reload it and rate it again.", 409)
-    assignment.comment = clean_text(form.get("comment", "")).strip()[: saving.MAX_COMMENT]
-    if not (answers := saving.read_answers(assignment, questions, form)):
-        return _show(request, annotator, assignment, questions, is_incomplete=True)
-    saving.save(assignment, answers, _seconds(request))
+    comment = clean_text(form.get("comment", "")).strip()[: saving.MAX_COMMENT]
+    entry = Entry.of(form.dict(), saving.read_answers(assignment, questions, form) or {}, comment)
+    if not entry.answers and not (comment and "skip" in form):
+        missing = "say what is wrong" if "skip" in form else "rate every response"
+        if is_script(request):
+            return refuse(request, "This cannot be saved", f"Please {missing} first.", 400)
+        return _show(request, annotator, assignment, questions, missing)
+    try:
+        saving.save(assignment, entry, _seconds(request))
+    except Outdated:
+        return _conflict(request, assignment, questions, entry)
     upcoming = saving.next_unrated(annotator)
     if not is_script(request):
         return redirect(_address(annotator, upcoming))
@@ -118,34 +133,64 @@ def _show(
     annotator: Annotator,
     assignment: Assignment,
     questions: list[Asked],
-    is_incomplete: bool = False,
+    missing: str = "",
 ) -> HttpResponse:
     page, address = saving.load_page(assignment, questions), _address(annotator, assignment)
-    if is_incomplete:
-        page.answers = request.POST.dict()
     context = {
         "page": page,
         "address": address,
         "key": saving.page_key(assignment, questions),
+        "version": version_of(assignment, len(page.answers)),
         "comment": assignment.comment,
         "progress": saving.progress(annotator, assignment.pk),
-        "shown_at": (is_incomplete and request.POST.get("shown_at")) or f"{time.time():.1f}",
-        "is_incomplete": is_incomplete,
+        "shown_at": f"{time.time():.1f}",
+        "missing": missing,
     }
+    if missing:  # it comes back as it was sent
+        page.answers = request.POST.dict()
+        context |= {name: request.POST.get(name, "") for name in ("version", "comment", "shown_at")}
     response: HttpResponse
     if is_script(request):  # rendered after the view returns, when others can write again
         response = SimpleTemplateResponse("rate/page.html#snippet", context)
     else:
         response = _render(request, annotator, "rate/page.html", context)
-    response.status_code = 400 if is_incomplete else 200
+    response.status_code = 400 if missing else 200
     response["X-Address"] = address
+    return response
+
+
+def _conflict(
+    request: HttpRequest, assignment: Assignment, questions: list[Asked], entry: Entry
+) -> HttpResponse:
+    """Shows both, and lets their author choose."""
+    annotator, page = assignment.annotator, saving.load_page(assignment, questions)
+    version = version_of(assignment, len(page.answers))
+
+    def ratings(answers: Mapping[str, Any], position: int) -> list[str]:
+        names = (field_name(position, number) for number in range(1, len(questions) + 1))
+        return [answers.get(name) or "none" for name in names]
+
+    entered = request.POST if entry.answers else {}
+    context = {
+        "place": saving.progress(annotator, assignment.pk).place,
+        "last_turn": page.history[-1]["text"],
+        "rows": [
+            (text, ratings(page.answers, position), ratings(entered, position))
+            for position, text in enumerate(page.responses, 1)
+        ],
+        "comments": (assignment.comment, entry.comment),
+        "again": (request.POST.dict() | {"version": version}).items(),
+    }
+    template = "rate/conflict.html" + "#choice" * is_script(request)
+    response = _render(request, annotator, template, context)
+    response.status_code, response["X-Version"] = 409, version
     return response
 
 
 def _finished(
     request: HttpRequest, annotator: Annotator, progress: saving.Progress
 ) -> HttpResponse:
-    context: dict[str, Any] = {"progress": progress}
+    context: dict[str, Any] = {"progress": progress, "no_more": "no-more" in request.GET}
     recruitment = Recruitment.objects.filter(study=annotator.study).first()
     if recruitment and annotator.is_participant:
         context["code"] = recruiting.code_for(recruitment, annotator)
