@@ -1,20 +1,24 @@
-"""Agreement among all annotators.
+"""Agreement among all annotators."""
 
-Each coefficient is written over sums by snippet, so that its value without each snippet, which
-the jackknife needs, costs one pass. Entry 0 of every array is the value with all snippets.
-"""
-
+import itertools
+import math
 from typing import Literal
 
 import krippendorff
 import numpy as np
-from scipy import sparse
 from statsmodels.stats.inter_rater import fleiss_kappa
 
-from analysis.intervals import Bounds, jackknife_interval, with_each_left_out
-from analysis.panel import Panel, ratio
+from analysis.clusters import SNIPPETS_LIKE_AN_ANNOTATOR, Clusters
+from analysis.intervals import (
+    Bounds,
+    jackknife_interval,
+    jackknife_variance,
+    t_interval,
+    two_way_error,
+)
+from analysis.overlap import Overlap, overlaps
+from analysis.panel import Panel
 from analysis.results import Agreement, Disagreement, Estimate
-from analysis.scale import Scale
 
 LARGEST_FOR_KRIPPENDORFF = 2_000_000  # it holds units x points x points numbers at once
 DISAGREEMENTS_LISTED = 10
@@ -26,17 +30,19 @@ def agreement(panel: Panel) -> Agreement:
     shared = panel.unit_size > 1
     if not shared.any():
         return Agreement(0, 0, *[Estimate(reason="no response has two or more ratings")] * 7)
-    overlap = Overlap(panel.unit_counts[shared], panel.unit_snippet[shared])
+    measures = _Measures(panel)
     return Agreement(
-        units=int(shared.sum()),
-        snippets=overlap.by_snippet.shape[0],
-        observed=_estimate(overlap.observed, "", (0, 1)),
-        fleiss_kappa=_kappa(overlap, ONE_CATEGORY),
-        fleiss_kappa_bucketed=_kappa(overlap.bucketed(panel.scale), ONE_BUCKET),
-        gwet_ac1=_beyond_chance(overlap, overlap.ac1(), ONE_CATEGORY),
-        alpha_nominal=_alpha(overlap, "nominal"),
-        alpha_ordinal=_alpha(overlap, "ordinal"),
-        alpha_interval=_alpha(overlap, "interval"),
+        units=measures.units,
+        snippets=len(np.unique(panel.unit_snippet[shared])),
+        observed=measures.estimate([each.observed for each in measures.overlaps], "", (0, 1)),
+        fleiss_kappa=measures.kappa(measures.overlaps, ONE_CATEGORY),
+        fleiss_kappa_bucketed=measures.kappa(
+            [each.bucketed(panel.scale) for each in measures.overlaps], ONE_BUCKET
+        ),
+        gwet_ac1=measures.beyond_chance([each.ac1() for each in measures.overlaps], ONE_CATEGORY),
+        alpha_nominal=measures.alpha("nominal"),
+        alpha_ordinal=measures.alpha("ordinal"),
+        alpha_interval=measures.alpha("interval"),
     )
 
 
@@ -56,88 +62,51 @@ def disagreements(panel: Panel) -> list[Disagreement]:
     ]
 
 
-class Overlap:
-    """Units with two or more ratings."""
+class _Measures:
+    """Each list of values has an array for each of `overlaps`."""
 
-    def __init__(self, counts: sparse.csr_array, snippet: np.ndarray) -> None:
-        self.counts = counts  # [units, categories]
-        self.snippet = np.unique(snippet, return_inverse=True)[1]
-        everyone = np.arange(len(snippet))
-        self.by_snippet = sparse.csr_array((np.ones(len(snippet)), (self.snippet, everyone)))
-        self.raters = counts.sum(axis=1)
-        self.agreeing_pairs = counts.power(2).sum(axis=1) - self.raters
-        units = self._sum(np.ones(len(snippet)))
-        pairs = self.raters * (self.raters - 1)
-        self.observed = ratio(self._sum(self.agreeing_pairs / pairs), units)
-        self.shares = ratio(self._sum(counts.multiply(1 / self.raters[:, None])), units[:, None])
-        self.totals = self._sum(counts)  # [1 + snippets, categories]
+    def __init__(self, panel: Panel) -> None:
+        self.overlaps = list(itertools.islice(overlaps(panel), 3 if panel.is_a_sample else 1))
+        self.units = int(self.overlaps[0].units.sum())
+        if panel.is_a_sample:
+            is_shared = panel.unit_size[panel.unit] > 1
+            self.cells = np.count_nonzero(np.bincount(panel.dialog_by_annotator[0][is_shared]))
+            shares = np.bincount(panel.annotator[is_shared])[:, None] / is_shared.sum()
+            noise = np.array([SNIPPETS_LIKE_AN_ANNOTATOR / self.cells])
+            self.annotator_freedom = float(Clusters(shares, shares, noise).freedom[0])
 
-    def bucketed(self, scale: Scale) -> Overlap:
-        bucket = np.sign(np.array(scale.points) - scale.midpoint).astype(int) + 1
-        return Overlap(self.counts @ sparse.csr_array(np.eye(3)[bucket]), self.snippet)
+    def kappa(self, each_way: list[Overlap], why_not: str) -> Estimate:
+        values = [each.kappa() for each in each_way]
+        if np.isfinite(values[0][0]) and np.ptp(each_way[0].raters) == 0:
+            values[0][0] = fleiss_kappa(each_way[0].unit_counts())
+        return self.beyond_chance(values, why_not)
 
-    def kappa(self) -> np.ndarray:
-        chance = (self.shares**2).sum(axis=1)
-        return ratio(self.observed - chance, 1 - chance)
+    def alpha(self, level: Literal["nominal", "ordinal", "interval"]) -> Estimate:
+        values, whole = [each.alpha(level) for each in self.overlaps], self.overlaps[0]
+        size = self.units * whole.counts.shape[1] ** 2
+        if np.isfinite(values[0][0]) and size <= LARGEST_FOR_KRIPPENDORFF:
+            counts = whole.unit_counts()
+            values[0][0] = krippendorff.alpha(value_counts=counts, level_of_measurement=level)
+        return self.beyond_chance(values, ONE_CATEGORY)
 
-    def ac1(self) -> np.ndarray:
-        chance = (self.shares * (1 - self.shares)).sum(axis=1) / (self.shares.shape[1] - 1)
-        return ratio(self.observed - chance, 1 - chance)
+    def beyond_chance(self, values: list[np.ndarray], why_not: str) -> Estimate:
+        if self.units < 2:
+            return Estimate(reason="only one response has two or more ratings")
+        return self.estimate(values, why_not, (min(-1, values[0][0]), 1))
 
-    def alpha(self, level: str) -> np.ndarray:
-        total = self.totals.sum(axis=1)
-        if level == "nominal":
-            observed = total - self._sum(self.agreeing_pairs / (self.raters - 1))
-            expected = total**2 - (self.totals**2).sum(axis=1)
-        else:
-            # Ordinal alpha is interval alpha on mid-ranks, and those move as snippets go.
-            ranks = self.totals.cumsum(axis=1) - self.totals / 2
-            values = ranks if level == "ordinal" else np.indices(ranks.shape)[1]
-            values = values - ratio((values * self.totals).sum(axis=1), total)[:, None]
-            observed = self._squared_differences(values)
-            expected = total * (self.totals * values**2).sum(axis=1)
-        return 1 - (total - 1) * ratio(observed, expected)
-
-    def _squared_differences(self, values: np.ndarray) -> np.ndarray:
-        """Half the sum over coincidences, with each row of `values` scoring the categories."""
-        weight = 1 / (self.raters - 1)
-        coincidences = (self.counts.T @ self.counts.multiply(weight[:, None])).toarray()
-        laplacian = np.diag(coincidences.sum(axis=1)) - coincidences
-        everything = ((values @ laplacian) * values).sum(axis=1)
-        cells = self.counts.tocoo()
-        value = values[1 + self.snippet[cells.row], cells.col]
-        sums, squares = (np.bincount(cells.row, cells.data * value**n) for n in (1, 2))
-        own = self.by_snippet @ (weight * (self.raters * squares - sums**2))
-        return everything - np.concatenate([[0], own])
-
-    def _sum(self, by_unit: np.ndarray | sparse.sparray) -> np.ndarray:
-        sums = self.by_snippet @ by_unit
-        return with_each_left_out(sums.toarray() if sparse.issparse(sums) else sums)
-
-
-def _kappa(overlap: Overlap, why_not: str) -> Estimate:
-    values = overlap.kappa()
-    if np.isfinite(values[0]) and np.ptp(overlap.raters) == 0:
-        values[0] = fleiss_kappa(overlap.counts.toarray())
-    return _beyond_chance(overlap, values, why_not)
-
-
-def _alpha(overlap: Overlap, level: Literal["nominal", "ordinal", "interval"]) -> Estimate:
-    values = overlap.alpha(level)
-    units, points = overlap.counts.shape
-    if np.isfinite(values[0]) and units * points**2 <= LARGEST_FOR_KRIPPENDORFF:
-        counts = overlap.counts.toarray().astype(int)
-        values[0] = krippendorff.alpha(value_counts=counts, level_of_measurement=level)
-    return _beyond_chance(overlap, values, ONE_CATEGORY)
-
-
-def _beyond_chance(overlap: Overlap, values: np.ndarray, why_not: str) -> Estimate:
-    if len(overlap.raters) < 2:
-        return Estimate(reason="only one response has two or more ratings")
-    return _estimate(values, why_not, (min(-1, values[0]), 1))
-
-
-def _estimate(values: np.ndarray, why_not: str, bounds: Bounds) -> Estimate:
-    if not np.isfinite(values[0]):
-        return Estimate(reason=why_not)
-    return jackknife_interval(values[0], values[1:], bounds)
+    def estimate(self, values: list[np.ndarray], why_not: str, bounds: Bounds) -> Estimate:
+        value, (by_dialog, *by_people) = values[0][0], (each[1:] for each in values)
+        if not np.isfinite(value):
+            return Estimate(reason=why_not)
+        alone = jackknife_interval(value, by_dialog, bounds)
+        if not by_people or alone.low is None:
+            return alone
+        by_annotator, by_cell = by_people
+        people, both = jackknife_variance(by_annotator), (self.cells - 1) * by_cell.var()
+        if not math.isfinite(people + both):
+            return Estimate(alone.value, reason="no interval, as it rests on too few annotators")
+        # A pair's noise goes with each of its two annotators, so `people` is no lower bound here.
+        dialogs = jackknife_variance(by_dialog), len(by_dialog) - 1
+        own = max(people - both, 0)
+        error = two_way_error(dialogs, (own, self.annotator_freedom), 0)
+        return t_interval(value, error, bounds)

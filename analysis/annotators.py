@@ -18,7 +18,8 @@ def summarise_annotators(panel: Panel) -> tuple[dict[str, AnnotatorSummary], Est
     """Each annotator's summary, and the effect of screen position over all of them."""
     who, count, rating = panel.annotator, len(panel.annotators), panel.rating
     page, pages = pd.factorize(panel.snippet * count + who)  # one annotator's one snippet
-    page_annotator, page_snippet = pages % count, pages // count
+    page_annotator, page_dialog = pages % count, np.zeros(len(pages), int)
+    page_dialog[page] = panel.dialog
     ratings, snippets = np.bincount(who), np.bincount(page_annotator)
     means = group_means(who, rating, count)
     is_constant = np.bincount(who, (rating - means[who]) ** 2) == 0
@@ -41,7 +42,7 @@ def summarise_annotators(panel: Panel) -> tuple[dict[str, AnnotatorSummary], Est
         )
         for i, (name, ranking) in enumerate(zip(panel.annotators, _rankings(panel), strict=True))
     }
-    products, squares = np.bincount(page_snippet, products), np.bincount(page_snippet, squares)
+    products, squares = np.bincount(page_dialog, products), np.bincount(page_dialog, squares)
     if not (known := squares > 0).any():
         return summaries, Estimate(reason="no page has ratings at two recorded screen positions")
     slope = ratio(with_each_left_out(products[known]), with_each_left_out(squares[known]))
@@ -98,7 +99,9 @@ def _rankings(panel: Panel) -> list[dict[str, float]]:
     means = group_means(panel.annotator * shape[1] + panel.system, panel.rating, math.prod(shape))
     rankings = []
     for row in means.reshape(shape):
-        best_first = np.argsort(-row, kind="stable")[: np.isfinite(row).sum()]  # NaN sorts last
+        best_first = np.argsort(-panel.scale.sign * row, kind="stable")[
+            : np.isfinite(row).sum()
+        ]  # NaN sorts last
         rankings.append({panel.systems[i]: float(row[i]) for i in best_first})
     return rankings
 

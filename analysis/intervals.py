@@ -1,9 +1,10 @@
-"""95% intervals with the snippet as the sampling unit."""
+"""95% intervals and p-values from standard errors."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from analysis.results import Estimate
 
@@ -12,37 +13,57 @@ UNBOUNDED = (-math.inf, math.inf)
 NO_SPREAD = 1e-12
 
 
-def t_interval(value: float, error: float, freedom: float, bounds: Bounds = UNBOUNDED) -> Estimate:
+class Error(NamedTuple):
+    size: float
+    freedom: float
+    reason: str = ""  # why there is none
+    allows_for_annotators: bool = False
+
+
+def two_way_error(dialogs: tuple[float, float], people: tuple[float, float], both: float) -> Error:
+    """From the variance by each kind of cluster, with its freedom, and the part in `both`."""
+    (by_dialog, dialog_freedom), (by_person, person_freedom) = dialogs, people
+    variance = max(by_dialog + by_person - both, by_dialog, by_person)
+    if variance < NO_SPREAD**2:
+        return Error(0, min(dialog_freedom, person_freedom), "", True)
+    # Satterthwaite's rule. The shared noise rests on so many cells that it counts as known.
+    freedom = variance**2 / (by_dialog**2 / dialog_freedom + by_person**2 / person_freedom)
+    return Error(math.sqrt(variance), max(freedom, min(dialog_freedom, person_freedom)), "", True)
+
+
+def t_interval(value: float, error: Error, bounds: Bounds = UNBOUNDED) -> Estimate:
     value = float(value)
-    if freedom < 1:
-        return Estimate(value, reason="too few snippets for an interval")
-    if not math.isfinite(error):
-        return Estimate(value, reason="no interval, as the figure rests on a single snippet")
-    if error < NO_SPREAD:
+    if error.freedom < 1:
+        return Estimate(value, reason=error.reason or "too few snippets for an interval")
+    if not math.isfinite(error.size):
+        return Estimate(value, reason="no interval, as the figure rests on a single dialog")
+    if error.size < NO_SPREAD:
         return Estimate(value, reason="no interval, as the snippets do not vary")
-    margin = float(stdtrit(freedom, 0.975) * error)
+    margin = float(stdtrit(error.freedom, 0.975) * error.size)
     return Estimate(value, max(value - margin, bounds[0]), min(value + margin, bounds[1]))
 
 
-def standard_error(values: np.ndarray) -> float:
-    return values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
+def p_value(value: float, error: Error) -> float | None:
+    if error.freedom < 1:
+        return None
+    if error.size >= NO_SPREAD:
+        return float(2 * stdtr(error.freedom, -abs(value) / error.size))
+    # The same difference everywhere leaves t undefined: a sign test.
+    return 0.5**error.freedom if abs(value) > NO_SPREAD else 1.0
 
 
-def mean_interval(values: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimate:
-    """`values` has one entry a snippet."""
-    if not len(values):
-        return Estimate(reason="no ratings")
-    return t_interval(values.mean(), standard_error(values), len(values) - 1, bounds)
+def jackknife_variance(left_out: np.ndarray) -> float:
+    """`left_out` is the figure without each cluster in turn."""
+    return (len(left_out) - 1) * left_out.var() if np.isfinite(left_out).all() else math.nan
 
 
 def jackknife_interval(value: float, left_out: np.ndarray, bounds: Bounds) -> Estimate:
-    """`left_out` is the figure without each snippet in turn."""
-    freedom = len(left_out) - 1
-    error = math.sqrt(freedom * left_out.var()) if np.isfinite(left_out).all() else math.nan
-    return t_interval(value, error, freedom, bounds)
+    reason = "too few dialogs for an interval"
+    error = Error(math.sqrt(jackknife_variance(left_out)), len(left_out) - 1, reason)
+    return t_interval(value, error, bounds)
 
 
 def with_each_left_out(sums: np.ndarray) -> np.ndarray:
-    """From sums by snippet: first their total, then the total without each snippet."""
+    """From sums by cluster: first their total, then the total without each cluster."""
     total = sums.sum(axis=0, keepdims=True)
     return np.concatenate([total, total - sums])

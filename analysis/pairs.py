@@ -26,7 +26,10 @@ def annotator_pairs(panel: Panel) -> list[AnnotatorPair] | None:
         of_a, of_b = points[[a]].toarray()[0], points[[b]].toarray()[0]
         both = (of_a > 0) & (of_b > 0)
         confusion, kappa = _cohen(
-            of_a[both] - 1, of_b[both] - 1, panel.unit_snippet[both], len(panel.scale.points)
+            of_a[both] - 1,
+            of_b[both] - 1,
+            panel.dialog[panel.unit_start[both]],
+            len(panel.scale.points),
         )
         names = panel.annotators[a], panel.annotators[b]
         pairs.append(AnnotatorPair(*names, int(both.sum()), kappa, confusion.tolist()))
@@ -34,15 +37,15 @@ def annotator_pairs(panel: Panel) -> list[AnnotatorPair] | None:
 
 
 def _cohen(
-    a: np.ndarray, b: np.ndarray, snippet: np.ndarray, points: int
+    a: np.ndarray, b: np.ndarray, dialog: np.ndarray, points: int
 ) -> tuple[np.ndarray, Estimate]:
     confusion = _cross_count(a, b, points, points)
     if np.ptp(a) == 0 or np.ptp(b) == 0:
         return confusion, Estimate(reason="one of the two gave all shared responses one rating")
-    used, snippet = np.unique(snippet, return_inverse=True)
-    of_a, of_b = (with_each_left_out(_cross_count(snippet, x, len(used), points)) for x in (a, b))
+    used, dialog = np.unique(dialog, return_inverse=True)
+    of_a, of_b = (with_each_left_out(_cross_count(dialog, x, len(used), points)) for x in (a, b))
     units = of_a.sum(axis=1)
-    observed = ratio(with_each_left_out(np.bincount(snippet, a == b)), units)
+    observed = ratio(with_each_left_out(np.bincount(dialog, a == b)), units)
     chance = ratio((of_a * of_b).sum(axis=1), units**2)
     with np.errstate(all="ignore"):  # of its standard errors, which we do not use
         value = cohens_kappa(confusion, return_results=False)

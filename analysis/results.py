@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+lazy from pandas import DataFrame
+
 from analysis.scale import Scale
+lazy from analysis.render import document, frames, html
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class SystemScore:
     share_appropriate: Estimate  # above the scale's midpoint
     counts: list[int]  # ratings at each point
     shares: list[float]  # the same, with every snippet weighing as much
+    model: str | None = None
+    condition: str | None = None
 
 
 @dataclass
@@ -64,13 +69,39 @@ class Comparison:
     p: float | None
     paired: bool
     shared_snippets: int
+    test: str | None  # "t" or "sign"
+    allows_for_annotators: bool
+    p_holm: float | None = None
+    better: str | None = None  # if the corrected test supports it
+
+
+@dataclass
+class Rank:
+    system: str
+    rank: int
+    best: int  # and `worst`: the ranks that the tests leave open
+    worst: int
+    adjusted_mean: float | None  # where systems were rated on partly different snippets
+
+
+@dataclass
+class Loss:
+    model: str
+    condition: str
+    loss: Estimate  # how much worse its score is than with the written text
+    p: float | None
     p_holm: float | None = None
 
-    @property
-    def better(self) -> str | None:
-        if self.p_holm is None or self.p_holm >= 0.05 or not self.difference.value:
-            return None
-        return self.a if self.difference.value > 0 else self.b
+
+@dataclass
+class LossComparison:
+    a: str
+    b: str
+    condition: str
+    difference: Estimate  # a's loss minus b's
+    p: float | None
+    p_holm: float | None = None
+    more_robust: str | None = None  # if the corrected test supports it
 
 
 @dataclass
@@ -105,11 +136,17 @@ class Result:
     question: str
     scale: Scale
     snippets: int
+    dialogs: int  # a snippet whose dialog is not known counts as one
     ratings: int
+    allows_for_annotators: bool  # in every interval; a comparison may do so even if not
     agreement: Agreement
     systems: dict[str, SystemScore]
     comparisons: list[Comparison]
+    ranking: list[Rank]  # best first
     winner: str | None
+    robustness: list[Loss]
+    robustness_comparisons: list[LossComparison]
+    condition_wer: dict[str, float]  # the mean over rated snippets, where it is known
     by_wer: ByWer | None
     annotator_pairs: list[AnnotatorPair] | None  # None when there are too many to list
     disagreements: list[Disagreement]
@@ -144,10 +181,12 @@ class Study:
     """What is known beyond the ratings. All of it is optional."""
 
     title: str = "Human evaluation"
-    wording: dict[str, str] = field(default_factory=dict)  # by question
+    wording: dict[str, str] = field(default_factory=dict)  # by question, where it is known
     generation: list[dict[str, Any]] = field(default_factory=list)
     completeness: Completeness | None = None
-    collected_here: bool = False  # every rating was given on our blind, balanced pages
+    collected_here: bool = False  # every rating was given on our blind pages
+    has_balanced_order: bool = False  # as the recorded positions show
+    crowd: list[str] = field(default_factory=list)  # the sets that recruited participants rated
     wer_rule: str = ""  # completes "words were compared ..."
     recruitment: str = ""  # this and the next are sentences for the methods
     provenance: str = ""
@@ -162,3 +201,17 @@ class Report:
     results: list[Result]
     exclusions: list[Exclusion]
     notes: list[str]
+
+    def scores(self) -> DataFrame:
+        """A row for each set, question and system, best first."""
+        return frames.scores(self)
+
+    def comparisons(self) -> DataFrame:
+        return frames.comparisons(self)
+
+    def agreement(self) -> DataFrame:
+        """A row for each set, question and measure."""
+        return frames.agreement(self)
+
+    def _repr_html_(self) -> str:
+        return html.fragment(document.compose(self))

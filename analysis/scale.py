@@ -1,7 +1,8 @@
 """Rating scales."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from userfiles import InputError
 from userfiles.source import is_missing, whole_number
@@ -38,6 +39,20 @@ class Scale:
             raise InputError(f'"{text}" is not a scale; write it like 1-5')
         return cls(int(ends[1]), int(ends[2]))
 
+    def labelled(self, lines: Sequence[str]) -> Scale:
+        """With a label for each point, two for the ends, or none."""
+        points, labels = len(self.points), [line.strip() for line in lines]
+        given = [label for label in labels if label]
+        if len(given) in (0, points):
+            labels = given
+        elif len(labels) != points and len(given) == 2:
+            labels = [given[0], *[""] * (points - 2), given[1]]
+        elif len(labels) != points:
+            raise InputError(f"give {points} labels, two for the ends, or none")
+        if len({label.casefold() for label in given}) < len(given):
+            raise InputError("two points have the same label")
+        return replace(self, labels=tuple(labels))
+
     def __str__(self) -> str:
         return f"{self.low}-{self.high}" if self.low >= 0 else f"{self.low} to {self.high}"
 
@@ -48,6 +63,11 @@ class Scale:
     @property
     def midpoint(self) -> float:
         return (self.low + self.high) / 2
+
+    @property
+    def sign(self) -> int:
+        """Times a rating, it gives something that is better when higher."""
+        return -1 if self.lower_is_better else 1
 
     def read(self, cell: str) -> int | None:
         """The point that `4`, `4.0`, `4,0`, `Agree` or `4 - Agree` names; None for no rating."""

@@ -12,6 +12,7 @@ from userfiles import InputError
 
 COMMANDS = {
     "Start": {
+        "run": "take a study file from dialogs to annotators' links",
         "quickstart": "generate a small study with real models, assign it and serve it",
         "fetch_data": "download Topical-Chat",
     },
@@ -19,7 +20,7 @@ COMMANDS = {
         "generate": "make snippets: each model's response to what was heard",
         "wer": "measure the word error rate of transcripts",
         "distort": "add simulated recognition errors to dialogs",
-        "transcribe": "add transcripts of recordings to dialogs",
+        "transcribe": "add transcripts to dialogs, from recordings or by reading them aloud",
         "train": "fine-tune TransferTransfo",
         "evaluate": "measure a checkpoint's perplexity, R5@1 and F1",
         "replicate": "run the paper's experiments from a recipe",
@@ -38,7 +39,7 @@ COMMANDS = {
         "import_ratings": "add ratings that were made elsewhere",
         "import_study": "rebuild a study from its export",
         "exclude": "leave an annotator out of the results, or take them back",
-        "power": "work out how many snippets and how much overlap a study needs",
+        "power": "work out how many snippets, dialogs and annotators a study needs",
         "backup": "copy all studies and accounts to one file",
         "restore": "load a backup",
     },

@@ -1,35 +1,73 @@
 """Do intervals cover, do tests hold their level, and is `power` right? On simulated ratings."""
 
-import gc
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from analysis import scores
 from analysis.agreement import agreement
+from analysis.comparisons import Contrasts, comparisons
 from analysis.panel import Panel
 from analysis.power import Goal, plan_study, variation_of_pilot
-from analysis.reading.ratings import tidy_ratings
 from analysis.results import Estimate
 from analysis.scale import Scale
+from analysis.scores import system_scores
 from benchmarks.measure import header, row
-from tests.support.simulation import PAPER, THREE_RATERS, Design, simulate
+from tests.support.simulation import (
+    CROWD,
+    PAPER,
+    THREE_RATERS,
+    Design,
+    World,
+    crowd,
+    rated_apart,
+    simulate,
+)
 
-STUDIES = 1_000
+STUDIES = 4_000
+SEED = 15
 EFFECTS = [0.4, 0, 0, 0]
 
 
-def panels(design: Design, effects: list[float], count: int, seed: int) -> Iterator[Panel]:
-    """Many studies are drawn as one long one, and checked by the reader in one go."""
-    size = max(map(max, design))
-    laps = [
-        np.concatenate([np.array(numbers) + lap * size for lap in range(count)])
-        for numbers in design
-    ]
-    table = tidy_ratings(simulate(np.random.default_rng(seed), laps, effects)).table
-    for rows in np.array_split(np.arange(len(table)), count):
-        yield Panel(table.iloc[rows], Scale())
+class Kind(NamedTuple):
+    design: Callable[[np.random.Generator], Design]
+    world: World = World()
+    is_apart: bool = False
+
+    def draw(self, generator: np.random.Generator, effects: list[float]) -> Panel:
+        table = simulate(generator, self.design(generator), effects, self.world)
+        return panel_of(rated_apart(table) if self.is_apart else table)
+
+
+KINDS = {
+    "the paper's": Kind(lambda _: PAPER),
+    "three raters on everything": Kind(lambda _: THREE_RATERS),
+    "a crowd of 15, three ratings a snippet": Kind(lambda g: crowd(g, [1] * 15), CROWD),
+    "a crowd of 30 in which a few do most": Kind(
+        lambda g: crowd(g, 1 / np.arange(1, 31) ** 1.5), CROWD
+    ),
+    "five other people for each system": Kind(lambda _: [range(1, 101)] * 20, CROWD, True),
+    "the paper's, from 12 dialogs": Kind(lambda _: PAPER, World(dialog=0.3, dialogs=12)),
+}
+
+
+def panel_of(table: pd.DataFrame) -> Panel:
+    """Without the reader's checks, which would take most of the time."""
+    table = table.assign(
+        dialog=table.get("dialog", ""), same_as="", position=np.nan, seconds=np.nan
+    )
+    table = table.astype(dict.fromkeys(["snippet", "system", "annotator", "dialog"], "category"))
+    return Panel(table.sort_values(["snippet", "system"]), Scale())
+
+
+def population(world: World) -> Panel:
+    """So many snippets, dialogs and annotators that its figures are the true ones."""
+    snippets = np.arange(1, 200_001).reshape(-1, 4)
+    world = replace(world, dialogs=None)
+    return panel_of(simulate(np.random.default_rng(0), [*snippets] * 2, EFFECTS, world))
 
 
 def covers(estimate: Estimate, truth: float) -> bool:
@@ -37,47 +75,61 @@ def covers(estimate: Estimate, truth: float) -> bool:
 
 
 def figures(panel: Panel) -> list[Estimate]:
-    mean = scores.system_scores(panel)["system-0"].mean
-    difference = scores.comparisons(panel, "system-1")[0].difference
+    mean = system_scores(panel)["system-0"].mean
+    difference = comparisons(Contrasts(panel), "system-1")[0].difference
     return [mean, difference, agreement(panel).fleiss_kappa_bucketed]
 
 
-def check(design: Design, ratings_per_snippet: int) -> list[str]:
-    gc.freeze()  # statsmodels collects garbage on every correction, which would take minutes
-    [population] = panels([range(1, 200_001)] * 2, EFFECTS, 1, seed=0)
-    truths = [estimate.value for estimate in figures(population)]
-    covered = [
-        list(map(covers, figures(p), truths, strict=True))
-        for p in panels(design, EFFECTS, STUDIES, 1)
-    ]
-    false_alarms = [
-        any(c.better for c in scores.comparisons(p)) for p in panels(design, [0] * 4, STUDIES, 2)
-    ]
-    pilot = simulate(np.random.default_rng(3), [range(1, 3_001)] * 2, EFFECTS)
-    goal = Goal(truths[1], kappa_width=0.36, ratings_per_snippet=ratings_per_snippet)
-    plan = plan_study(goal, variation_of_pilot(pilot))
+def check_intervals(name: str, studies: int) -> list[str]:
+    kind, generator = KINDS[name], np.random.default_rng(SEED)
+    truths = [estimate.value for estimate in figures(population(kind.world))]
+    found = []
+    for _ in range(studies):
+        covered = map(covers, figures(kind.draw(generator, EFFECTS)), truths, strict=True)
+        among_equals = comparisons(Contrasts(kind.draw(generator, [0] * 4)))
+        first = among_equals[0].p < 0.05
+        found.append([*covered, first, any(each.better for each in among_equals)])
+    return [name, *(f"{share:.1%}" for share in np.mean(found, axis=0))]
+
+
+def check_power(name: str, studies: int) -> list[str]:
+    world, options = PLANS[name]
+    generator = np.random.default_rng(SEED)
+    people = crowd(generator, [1] * 300, 6_000) if world.taste else [range(1, 3_001)] * 2
+    pilot = simulate(generator, people, EFFECTS, replace(world, dialogs=world.dialogs and 600))
+    difference = figures(population(world))[1].value
+    plan = plan_study(Goal(difference, 0.36, **options), variation_of_pilot(pilot))
     half = (plan.snippets + plan.overlap) // 2
-    planned = [range(1, half + 1), range(half - plan.overlap + 1, plan.snippets + 1)]
-    if ratings_per_snippet > 1:
-        planned = [range(1, plan.snippets + 1)] * ratings_per_snippet
-    found = [
-        scores.comparisons(p)[0].better is not None for p in panels(planned, EFFECTS, STUDIES, 4)
-    ]
-    shares = [*np.mean(covered, axis=0), np.mean(false_alarms), plan.power, np.mean(found)]
-    return [f"{share:.1%}" for share in shares]
+    design = [range(1, half + 1), range(half - plan.overlap + 1, plan.snippets + 1)]
+    raters, world = plan.goal.ratings_per_snippet, replace(world, dialogs=plan.dialogs)
+
+    def dealt(generator: np.random.Generator) -> Design:
+        return (
+            crowd(generator, [1] * plan.annotators, plan.snippets, raters) if raters > 1 else design
+        )
+
+    drawn = (Kind(dealt, world).draw(generator, EFFECTS) for _ in range(studies))
+    found = np.mean([comparisons(Contrasts(each))[0].better is not None for each in drawn])
+    sizes = f"{plan.snippets}, {plan.dialogs}, {plan.annotators}"
+    return [name, sizes, f"{plan.power:.1%}", f"{found:.1%}"]
 
 
-def main() -> None:
-    header(
-        "design",
-        "mean",
-        "difference",
-        "bucketed kappa",
-        "false positives",
-        "power, planned",
-        "power, simulated",
-    )
+PLANS = {
+    "two annotators": (World(), {}),
+    "three raters on everything": (World(), {"ratings_per_snippet": 3}),
+    "a crowd": (CROWD, {"ratings_per_snippet": 3, "crowd": True}),
+    "15 annotators": (CROWD, {"ratings_per_snippet": 3, "annotators": 15}),
+    "eight snippets a dialog": (World(dialog=0.3, dialogs=12), {"snippets_per_dialog": 8}),
+}
+
+
+def main(studies: int = STUDIES) -> None:
     with ProcessPoolExecutor(2) as pool:
-        results = pool.map(check, [PAPER, THREE_RATERS], [1, 3])
-    for name, result in zip(["the paper's", "three raters on everything"], results, strict=True):
-        row(name, *result)
+        header(
+            "design", "mean", "difference", "bucketed kappa", "false, one pair", "false, any pair"
+        )
+        for cells in pool.map(check_intervals, KINDS, [studies] * len(KINDS)):
+            row(*cells)
+        header("plan", "snippets, dialogs, annotators", "power, planned", "power, simulated")
+        for cells in pool.map(check_power, PLANS, [studies] * len(PLANS)):
+            row(*cells)

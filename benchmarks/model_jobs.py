@@ -15,7 +15,7 @@ from benchmarks.measure import dialogs
 from modelrunner.backends.loading import choose_device
 from modelrunner.backends.local import LocalModel
 from modelrunner.backends.prompts import TransferTransfoFormat
-from modelrunner.backends.protocol import Request
+from modelrunner.backends.protocol import Request, replies_of
 from modelrunner.dialogs.examples import Distractors, Example, draw, make_examples
 from modelrunner.dialogs.reading import read_dialogs
 from modelrunner.options import Distortion, Runtime, Sampling, Training
@@ -60,7 +60,7 @@ def _layout(source: str) -> TransferTransfoFormat:
 def our_generate(source: str) -> Work:
     model = LocalModel(source, FP32)
     model.format.end_tokens = set()
-    return lambda count: model.respond(requests(count), Sampling(max_tokens=NEW_TOKENS), "")
+    return lambda count: replies_of(model, requests(count), Sampling(max_tokens=NEW_TOKENS))
 
 
 def their_generate(source: str) -> Work:

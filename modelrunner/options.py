@@ -1,8 +1,9 @@
 """What users can choose, with the paper's values as defaults. Quick to import."""
 
+import re
 from dataclasses import dataclass, field
 
-from modelrunner.speech.conditions import CONDITIONS
+from modelrunner.speech.conditions import CONDITIONS, WRITTEN
 from userfiles import InputError
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
@@ -31,6 +32,27 @@ class Distortion:
             require(self.setting == "wer-sim", "--wer goes with --setting wer-sim")
             require(0 <= self.wer <= 0.6, "--wer must be between 0 and 0.6, such as 0.2")
 
+    @classmethod
+    def parse(
+        cls, text: str, pairs: str | None = None, seed: int = 0, plain: bool = False
+    ) -> Distortion:
+        """From a name like `real` or `wer-sim:0.3`."""
+        setting, _, rate = text.strip().lower().partition(":")
+        setting = "gold" if setting == WRITTEN else setting
+        known = ", ".join([WRITTEN, *list(CONDITIONS)[1:], "wer-sim:0.3"])
+        is_known = setting in CONDITIONS and (not rate or setting == "wer-sim")
+        require(is_known, f'"{text}" is not a condition. There are: {known}')
+        require(
+            not rate or bool(re.fullmatch(r"\d*\.?\d+", rate)), f'write "{text}" like wer-sim:0.3'
+        )
+        return cls(setting, float(rate) if rate else None, pairs if rate else None, seed, plain)
+
+    @property
+    def name(self) -> str:
+        if self.setting == "gold":
+            return WRITTEN
+        return self.setting if self.wer is None else f"{self.setting}:{self.wer:g}"
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -56,6 +78,7 @@ class Runtime:
         metadata={"help": "auto is fp32 on a CPU, else the model's own", "choices": PRECISIONS},
     )
     batch_size: int = field(default=64, metadata={"help": "responses made at once"})
+    concurrency: int = field(default=4, metadata={"help": "requests to an endpoint at once"})
     trust_model: bool = field(
         default=False, metadata={"help": "let a model run its own code and load pickled weights"}
     )
@@ -63,6 +86,7 @@ class Runtime:
     def __post_init__(self) -> None:
         require(self.precision in PRECISIONS, f"precision must be one of {', '.join(PRECISIONS)}")
         require(self.batch_size >= 1, "the batch size must be at least 1")
+        require(1 <= self.concurrency <= 1_000, "the concurrency must be from 1 to 1,000")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,17 @@
 #!/usr/bin/env bash
-# The tests use a real browser, database server, proxy and LaTeX.
+# The tests use a real browser, database server, proxy, LaTeX and Piper.
 set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Piper's runtime has no build for Python 3.15, so it gets an environment of its own.
+if ! command -v piper >/dev/null && [ ! -x .piper/bin/piper ]; then
+  if ! PYENV_VERSION=3.14 python3.14 -m venv --clear .piper 2>/dev/null; then
+    rm -rf .piper
+    micromamba create -q -y -p "$PWD/.piper" -c conda-forge python=3.14 pip ||
+      { echo "The tests need Piper, and that needs python3.14 or micromamba." >&2; exit 1; }
+  fi
+  .piper/bin/python -m pip install -q piper-tts
+fi
 
 missing=()
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null || [ -n "${CHROMIUM:-}" ] || missing+=(chromium)

@@ -95,8 +95,12 @@ def _naming(path: Path | str) -> Iterator[None]:
 
 
 def write_text(path: Path | str, text: str) -> None:
+    write_bytes(path, clean_text(text).encode())
+
+
+def write_bytes(path: Path | str, data: bytes) -> None:
     with replacing(path) as file:
-        file.write(clean_text(text).encode())
+        file.write(data)
 
 
 def write_json(path: Path | str, value: object) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.reading import platforms
+from analysis.reading.conditions import WRITTEN, condition_name
 from analysis.reading.layout import LAST_RESORTS, SPELLINGS, Layout, squashed
 from userfiles import InputError
 from userfiles.tables import find_column, is_saved_index, listing, naming_columns
@@ -68,6 +69,7 @@ def as_long(
         raise InputError(f"--{spread_role}s names the columns with ratings; drop --column for it")
     free = [each for each in table if each not in taken and not is_saved_index(each)]
     roles = _with_known_names(roles, free, {spread_role, "rating"} if spread else set(), name)
+    roles = _with_conditions_if_any(table, roles, layout, name)
     # With a column for each system, one of them may be called "model" or "score".
     for role, partner in [] if spread else [("system", "rating"), ("rating", "system")]:
         if role in roles.keys() - layout.columns.keys() and partner not in roles:
@@ -163,7 +165,7 @@ def _with_known_names(
     for role, spellings in SPELLINGS.items():
         if role in given:
             roles[role] = given[role]
-        elif role not in filled:
+        elif role not in filled and not (role == "model" and "system" in filled):
             ranks = [
                 spellings[:1],
                 spellings[1:],
@@ -178,6 +180,23 @@ def _with_known_names(
             if found:
                 roles[role] = found[0]
     return roles
+
+
+def _with_conditions_if_any(
+    table: pd.DataFrame, roles: dict[str, Any], layout: Layout, name: str
+) -> dict[str, Any]:
+    """Many files have a "condition" that is not about what models heard. Ours has `written`."""
+    cells = table[roles["condition"]].unique() if "condition" in roles else []
+    has_written = any(condition_name(str(cell)) == WRITTEN for cell in cells)
+    if "condition" in layout.columns and not has_written:
+        raise InputError(f'{name}: one condition must be "{WRITTEN}", to measure losses against')
+    is_export = "same_as" in roles
+    dropped = set() if has_written or is_export else {"condition", "model"}
+    if roles.get("model") == roles.get("system"):
+        dropped.add("model")
+    if "system" not in roles and "model" in roles:
+        roles["system"] = roles.pop("model")
+    return {role: header for role, header in roles.items() if role not in dropped}
 
 
 def _with_ratings(

@@ -34,6 +34,13 @@ SPELLINGS = {
     "seconds": ("seconds", "worktimeinseconds"),
     "time": ("time", "timestamp", "date", "datetime", "submittime", "recordeddate"),
     "excluded": ("excluded", "exclude"),
+    "dialog": (
+        *("dialog", "dialogid", "dialogue", "dialogueid"),
+        *("conversation", "conversationid", "convid", "chatid"),
+    ),
+    "model": ("model",),  # beside a "system" column, or else it is the system
+    "condition": ("condition",),
+    "same_as": ("sameas",),  # the system whose identical response was the one rated
     "counted": (),  # its opposite, as in a column called "valid"
 }
 COLUMNS = list(SPELLINGS)[:-1]  # those of an export

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.reading.columns import as_long, lacking
+from analysis.reading.conditions import condition_name, with_cells
 from analysis.reading.layout import Layout
 from analysis.reading.unused import check_unused
 from analysis.scale import MAX_SYSTEMS, Scale
@@ -79,6 +80,12 @@ def tidy_ratings(
             table[column] = pd.Categorical.from_codes(np.zeros(len(table), int), [defaults[column]])
     tidy = pd.DataFrame({column: _names(table[column], column, name) for column in KEY})
     tidy["rating"] = _ratings(table["rating"], tidy["question"], scales, name)
+    for column, read in {"model": _plain, "condition": condition_name, "same_as": _plain}.items():
+        tidy[column] = _convert(table[column], read, name) if column in table else _empty(len(tidy))
+    tidy = with_cells(tidy, name)
+    systems = sorted(tidy["system"].cat.categories, key=_natural_order)
+    tidy["system"] = tidy["system"].cat.reorder_categories(systems)
+    tidy["dialog"] = _dialogs(table.get("dialog"), tidy, name)
     for column in ("position", "seconds"):
         tidy[column] = _numbers(table[column], column, name) if column in table else np.nan
     tidy["excluded"] = map_distinct(table.get("excluded", tidy["rating"] * np.nan), _reason)
@@ -189,6 +196,36 @@ def _names(column: pd.Series, what: str, name: str) -> pd.Series:
                 f'from "{first}" only in case or typing; spell them alike, or name them apart'
             )
     return names.cat.reorder_categories(sorted(known, key=_natural_order))
+
+
+def _plain(text: str) -> str:
+    return name_field(text, "a name") if text.strip() else ""
+
+
+def _empty(rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, int), [""])
+
+
+def _dialogs(column: pd.Series | None, tidy: pd.DataFrame, name: str) -> pd.Categorical:
+    """One for all the rows of a snippet, even if only one of them gives it."""
+    if column is None:
+        return _empty(len(tidy))
+
+    def read(text: str) -> str:
+        number = whole_number(text)
+        return "" if is_missing(text) else text.strip() if number is None else str(number)
+
+    given = _convert(column, read, name)
+    given = given.cat.set_categories(sorted({"", *given.cat.categories}))
+    codes = given.cat.codes.to_numpy()
+    snippets = [tidy[each].cat.codes.to_numpy() for each in ("set", "snippet")]
+    filled = pd.Series(codes).groupby(snippets).transform("max").to_numpy()
+    if len(torn := np.flatnonzero((codes != 0) & (codes != filled))):
+        raise InputError(
+            f"{name}, row {tidy.index[torn[0]]}: snippet {tidy['snippet'].iloc[torn[0]]} is in two "
+            "dialogs. Give each snippet a name of its own, across dialogs"
+        )
+    return pd.Categorical.from_codes(filled, given.cat.categories)
 
 
 def _natural_order(name: str) -> tuple[str, str]:

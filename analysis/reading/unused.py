@@ -50,6 +50,8 @@ def check_unused(tidy: pd.DataFrame, key: list[str], unused: dict[str, Any], nam
         raise InputError(
             f'{name}: "{header}" {problem}, so dropping it would change the result. '
             f'Give --column "set={header}" to report on each group, {ignore}'
+            + '. To measure losses, call one condition "written"'
+            * (squashed(header) == "condition")
         )
 
 

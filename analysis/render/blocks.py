@@ -1,8 +1,10 @@
 """What a document is made of, whatever its format, and how figures are written in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from analysis.render.drawing import Drawing
 from analysis.results import Estimate
 
 
@@ -30,7 +32,21 @@ class Table:
 @dataclass
 class Figure:
     caption: str
-    draw: Callable[[], str]  # SVG; only HTML pays for it
+    kind: str  # for the names of its files
+    plot: Callable[[], Drawing]  # only formats that show it pay for it
+    in_text: Table | None = None  # what stands for it where no picture can
+    number: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"figure-{self.number}-{self.kind}"
+
+    def draw(self, format: str) -> bytes:
+        return self._drawing.save(format)
+
+    @cached_property
+    def _drawing(self) -> Drawing:
+        return self.plot()
 
 
 type Block = Heading | Paragraph | Table | Figure
@@ -57,6 +73,19 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def in_words(estimate: Estimate, unit: str = "") -> str:
+    if estimate.low is None:
+        return number(estimate.value) + unit
+    low, high = number(estimate.low), number(estimate.high)
+    return f"{number(estimate.value)}{unit} (95% interval {low} to {high})"
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > 6:
+        return f"{', '.join(names[:5])} and {len(names) - 5} others"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def reasons(estimates: dict[str, Estimate]) -> list[str]:
     """Why figures or intervals are missing: each reason once, with all it applies to."""
     names: dict[str, list[str]] = {}
@@ -67,3 +96,8 @@ def reasons(estimates: dict[str, Estimate]) -> list[str]:
         f"{'; '.join(each) if len(each) <= 6 else 'Several figures'}: {reason}."
         for reason, each in names.items()
     ]
+
+
+def without_figures(blocks: list[Block]) -> list[Block]:
+    shown = (each.in_text if isinstance(each, Figure) else each for each in blocks)
+    return list(filter(None, shown))

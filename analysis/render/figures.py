@@ -1,57 +1,48 @@
-"""The report's plots, as SVG. Orange and purple stay apart for colour-blind readers."""
+"""The report's plots. Orange and purple stay apart for colour-blind readers."""
 
-import io
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import itertools
 from typing import Any
 
 import numpy as np
-lazy import matplotlib
 lazy from matplotlib import colormaps
-lazy from matplotlib.figure import Figure
 
+from analysis.reading.conditions import WRITTEN
+from analysis.render.drawing import Drawing, label
 from analysis.results import Result
 
-DIFFERENCES_SHOWN = 30
-_STYLE: Any = {
-    "svg.fonttype": "none",  # the browser draws the text, in any script
-    "svg.hashsalt": "misheard",  # the same report gives the same bytes
-    "text.parse_math": False,
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
-    "ytick.left": False,
-}
-_STYLE_LOCK = threading.Lock()  # matplotlib's settings are global, and the server has threads
+MOST_NUMBERED = 20  # systems. With more, the numbers do not fit into a plot
+PURPLE = "#542788"
+_LINES = (PURPLE, "#d9720b", "#0072b2", "#00825e", "#c2538f", "#555555")
 
 
-def diverging_bars(result: Result) -> str:
-    scale, svg = result.scale, io.StringIO()
-    ranked = sorted(result.systems.items(), key=lambda item: item[1].mean.value or 0)
+def diverging_bars(result: Result) -> Drawing:
+    scale = result.scale
+    ranked = [(each.system, result.systems[each.system]) for each in reversed(result.ranking)]
     shares = np.array([score.shares for _, score in ranked]) * 100  # [systems, points]
     side = np.sign(np.array(scale.points) - scale.midpoint)
     lefts = shares.cumsum(axis=1) - shares - (shares @ ((1 - side) / 2))[:, None]
-    colours = colormaps["PuOr"](np.linspace(0.14, 0.86, len(side)))
+    colours = colormaps["PuOr"](np.linspace(0.14, 0.86, len(side)))[:: scale.sign]
     colours[side == 0] = (0.82, 0.82, 0.82, 1)
-    with _axes(svg, [_label(name) for name, _ in ranked], 0.36) as axes:
+    drawing = _with_rows(len(ranked))
+    with drawing.axes() as axes:
+        _name_rows(axes, [label(name) for name, _ in ranked])
         for i, point in enumerate(scale.points):
-            label = _label(f"{point} {scale.labels[i] if scale.labels else ''}")
+            legend = label(f"{point} {scale.labels[i] if scale.labels else ''}")
             is_named = len(side) <= 11 or point in (scale.low, scale.high)
             bars = axes.barh(
                 range(len(ranked)),
                 shares[:, i],
-                0.7,
+                0.75,
                 lefts[:, i],
                 color=colours[i],
-                label=label if is_named else None,
+                label=legend if is_named else None,
             )
             axes.bar_label(
                 bars,
-                [f"{share:.0f}" if share >= 6 else "" for share in shares[:, i]],
+                [
+                    f"{share:.0f}" if share >= 6 and len(ranked) <= MOST_NUMBERED else ""
+                    for share in shares[:, i]
+                ],
                 label_type="center",
                 color="white" if colours[i, :3].mean() < 0.45 else "black",
             )
@@ -60,37 +51,92 @@ def diverging_bars(result: Result) -> str:
         axes.figure.legend(
             loc="outside upper center", ncols=min(len(side), 6), frameon=False, columnspacing=1
         )
-    return svg.getvalue()
+    return drawing
 
 
-def differences(result: Result) -> str:
-    drawn = [each for each in result.comparisons if each.difference.low is not None]
-    shown = sorted(drawn, key=lambda each: each.p or 0)[:DIFFERENCES_SHOWN][::-1]
-    svg = io.StringIO()
-    with _axes(svg, [f"{_label(c.a)} \u2212 {_label(c.b)}" for c in shown], 0.25) as axes:
+def differences(result: Result) -> Drawing:
+    shown = [each for each in result.comparisons if each.difference.low is not None]
+    shown.sort(key=lambda each: each.difference.value or 0)
+    drawing = _with_rows(len(shown))
+    with drawing.axes() as axes:
+        _name_rows(axes, [f"{label(each.a)} \u2212 {label(each.b)}" for each in shown])
         for row, each in enumerate(shown):
-            estimate, colour = each.difference, "#542788"
-            axes.hlines(row, estimate.low, estimate.high, colour)
-            face = colour if each.better else "white"
-            axes.plot(estimate.value, row, "o", color=colour, markerfacecolor=face)
-        part = f" (the {len(shown)} clearest of {len(drawn)})" if len(shown) < len(drawn) else ""
-        axes.set_xlabel(f"Difference in mean rating{part}")
-    return svg.getvalue()
+            axes.hlines(row, each.difference.low, each.difference.high, PURPLE)
+            face = PURPLE if each.better else "white"
+            axes.plot(each.difference.value, row, "o", color=PURPLE, markerfacecolor=face)
+        axes.set_xlabel("Difference in mean rating")
+    return drawing
 
 
-@contextmanager
-def _axes(svg: io.StringIO, labels: list[str], row_inches: float) -> Iterator[Any]:
-    with _STYLE_LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((8, 0.8 + row_inches * len(labels)), layout="constrained")
-        axes = figure.subplots()
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set_ylim(-0.6, len(labels) - 0.4)
-        axes.axvline(0, color="#555555", linewidth=0.8, zorder=0)
-        yield axes
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+def matrix(result: Result) -> Drawing:
+    places = {each.system: place for place, each in enumerate(result.ranking)}
+    size = len(places)
+    gaps, verdicts = np.full((size, size), np.nan), np.zeros((size, size))
+    for each in result.comparisons:
+        a, b = places[each.a], places[each.b]
+        if each.p is not None and each.difference.value is not None:
+            gaps[a, b], gaps[b, a] = each.difference.value, -each.difference.value
+        if each.better:
+            verdicts[a, b] = 1 if each.better == each.a else -1
+            verdicts[b, a] = -verdicts[a, b]
+    colours = np.array([(253, 200, 140), (240, 240, 240), (190, 180, 225)], np.uint8)
+    picture = colours[verdicts.astype(int) + 1]
+    picture[np.isnan(gaps)] = 255
+    drawing, font = _with_rows(size), min(8, 380 / size)
+    with drawing.axes() as axes:
+        lines = 0.8 if size <= MOST_NUMBERED else 0.2
+        axes.pcolormesh(picture, edgecolors="white", linewidth=lines)
+        names = [f"{label(name)}  ({place + 1})" for name, place in places.items()]
+        axes.set_yticks(np.arange(size) + 0.5, names, fontsize=font)
+        axes.set_xticks(np.arange(size) + 0.5, range(1, size + 1), fontsize=font)
+        axes.tick_params(length=0, labeltop=True, labelbottom=False)
+        axes.spines["bottom"].set_visible(False)
+        axes.invert_yaxis()
+        for row, column in np.argwhere(~np.isnan(gaps)) if size <= MOST_NUMBERED else []:
+            weight = "bold" if verdicts[row, column] else "normal"
+            text = f"{gaps[row, column]:+z.{2 if np.nanmax(gaps) < 10 else 0}f}"
+            style = {"size": min(8, 100 / size), "weight": weight, "ha": "center", "va": "center"}
+            axes.text(column + 0.5, row + 0.5, text, **style)
+    return drawing
 
 
-def _label(name: str) -> str:
-    printable = "".join(character for character in name if character.isprintable()).strip()
-    return printable if len(printable) <= 30 else printable[:29] + "\u2026"
+def score_by_condition(result: Result) -> Drawing:
+    """Against the WER of each condition, or else side by side."""
+    conditions = [WRITTEN, *dict.fromkeys(each.condition for each in result.robustness)]
+    rates = {WRITTEN: 0.0} | result.condition_wer
+    has_rates = all(each in rates for each in conditions) and any(rates.values())
+    x = {name: rates[name] if has_rates else place for place, name in enumerate(conditions)}
+    models = list(dict.fromkeys(each.model for each in result.robustness))
+    drawing, step = Drawing(3.4), max(x.values()) * min(0.012, 0.06 / len(models))
+    styles = zip(itertools.cycle(_LINES), itertools.cycle("osD^v"))
+    with drawing.axes() as axes:
+        lines = []
+        for place, (model, (colour, marker)) in enumerate(zip(models, styles, strict=False)):
+            shift = (place - (len(models) - 1) / 2) * step  # so that intervals do not hide others
+            own = [s for s in result.systems.values() if s.model == model and s.condition in x]
+            means = sorted(
+                ((x[s.condition or ""] + shift, s.mean) for s in own), key=lambda p: p[0]
+            )
+            points = zip(*((at, mean.value) for at, mean in means), strict=True)
+            lines += axes.plot(*points, marker=marker, color=colour)
+            for at, mean in means:
+                if mean.low is not None:
+                    axes.vlines(at, mean.low, mean.high, colour, linewidth=1)
+        names = [label(name) + f"\n{x[name]:.0%}" * has_rates for name in conditions]
+        axes.set_xticks(list(x.values()), names)
+        axes.set_xlabel("Word error rate of what the model heard" if has_rates else "Condition")
+        axes.set_ylabel("Mean rating" + " (lower is better)" * result.scale.lower_is_better)
+        axes.grid(axis="y", color="#e4e4e4")
+        axes.figure.legend(lines, map(label, models), loc="outside right center", frameon=False)
+    return drawing
+
+
+def _with_rows(rows: int) -> Drawing:
+    """Rows get thinner as they get more, so that sixty fit a page."""
+    return Drawing(0.8 + min(0.34 * rows, 1.4 + 0.13 * rows, max(7.5, 0.06 * rows)))
+
+
+def _name_rows(axes: Any, names: list[str]) -> None:
+    axes.set_yticks(range(len(names)), names, fontsize=min(9, max(420 / len(names), 4)))
+    axes.set_ylim(-0.6, len(names) - 0.4)
+    axes.axvline(0, color="#555555", linewidth=0.8, zorder=0)

@@ -10,7 +10,7 @@ from analysis.render.blocks import Block
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
 )
-_templates.filters["base64"] = lambda svg: base64.b64encode(svg.encode()).decode()
+_templates.filters["base64"] = lambda svg: base64.b64encode(svg).decode()
 _templates.filters["kind"] = lambda block: type(block).__name__
 
 
@@ -20,3 +20,10 @@ def article(blocks: list[Block]) -> str:
 
 def page(blocks: list[Block]) -> str:
     return _templates.get_template("page.html").render(blocks=blocks)
+
+
+def fragment(blocks: list[Block]) -> str:
+    """With its own styles, for a notebook."""
+    return (
+        f"<style>{_templates.get_template('static/report.css').render()}</style>{article(blocks)}"
+    )

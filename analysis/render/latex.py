@@ -2,12 +2,13 @@
 
 import unicodedata
 
-from analysis.render.blocks import Block, Heading, Paragraph, Table
+from analysis.render.blocks import Block, Figure, Heading, Paragraph, Table, without_figures
 
-ROWS_A_PAGE = 40
+ROWS_A_TABLE = 20
 PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
-\usepackage{booktabs,graphicx}
+\usepackage{booktabs,float,graphicx}
+\floatplacement{table}{H}\floatplacement{figure}{H}
 \begin{document}\sloppy"""
 
 _SYMBOLS = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -39,21 +40,18 @@ _SYMBOLS |= {
 _SYMBOLS["\u03bb"] = r"$\lambda$"
 
 
-def write(blocks: list[Block]) -> str:
+def write(blocks: list[Block], figures: str | None = None) -> str:
     parts = [PREAMBLE]
-    floating = False
-    for block in blocks:
+    for block in without_figures(blocks) if figures is None else blocks:
         if isinstance(block, Heading):
             command = "section" if block.level == 1 else "subsection"
-            # LaTeX can keep only so many tables waiting for a place.
-            parts.append(r"\clearpage" * floating + f"\\{command}*{{{escape(block.text)}}}")
-            floating = False
+            parts.append(f"\\{command}*{{{escape(block.text)}}}")
         elif isinstance(block, Paragraph):
             parts.append(escape(block.text))
         elif isinstance(block, Table):
-            for start in range(0, len(block.rows), ROWS_A_PAGE):
-                parts.append(_table(block, start) + r"\clearpage" * (start > 0))
-            floating = True
+            parts += (_table(block, start) for start in range(0, len(block.rows), ROWS_A_TABLE))
+        else:
+            parts.append(_figure(block, f"{figures}{block.name}.pdf"))
     return "\n\n".join([*parts, "\\end{document}\n"])
 
 
@@ -75,16 +73,29 @@ def _character(character: str) -> str:
     return f"{{[U+{ord(character):04X}]}}"
 
 
+def _figure(figure: Figure, file: str) -> str:
+    """The document compiles without the file, too."""
+    size = r"width=.9\linewidth,height=.85\textheight,keepaspectratio"
+    return "\n".join(
+        [
+            rf"\IfFileExists{{{file}}}{{\begin{{figure}}\centering",
+            rf"\includegraphics[{size}]{{{file}}}",
+            rf"\caption{{{escape(figure.caption)}}}",
+            r"\end{figure}}{}",
+        ]
+    )
+
+
 def _table(table: Table, start: int) -> str:
     def row(cells: list[str]) -> str:
         return " & ".join(map(escape, cells)) + r" \\"
 
-    rows = table.rows[start : start + ROWS_A_PAGE]
+    rows = table.rows[start : start + ROWS_A_TABLE]
     columns = "".join("l" if i in table.text_columns else "r" for i in range(len(table.header)))
     caption = " ".join([table.caption + (", continued." if start else "."), *table.notes])
     return "\n".join(
         [
-            r"\begin{table}[!htbp]\centering\small",
+            r"\begin{table}\centering\small",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             f"\\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", row(table.header), r"\midrule", *map(row, rows), r"\bottomrule"),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tabulate import tabulate
 
-from analysis.render.blocks import Block, Heading, Paragraph, Table
+from analysis.render.blocks import Block, Heading, Paragraph, Table, without_figures
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(r"[\\`*<>&|$~#@]|\](?=[(:\[])|(?<![^\W_])_|_(?![^\W_])|^[-+=](?= )|:(?=//)")
@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"[\\`*<>&|$~#@]|\](?=[(:\[])|(?<![^\W_])_|_(?![^\W_])|^[-+
 
 def text(blocks: list[Block]) -> str:
     parts = []
-    for block in blocks:
+    for block in without_figures(blocks):
         if isinstance(block, Heading):
             underline = "=" if block.level == 1 else "-"
             parts.append(f"{_printable(block.text)}\n{underline * len(block.text)}")
@@ -26,9 +26,9 @@ def text(blocks: list[Block]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def markdown(blocks: list[Block]) -> str:
+def markdown(blocks: list[Block], figures: str | None = None) -> str:
     parts = []
-    for block in blocks:
+    for block in without_figures(blocks) if figures is None else blocks:
         if isinstance(block, Heading):
             parts.append(f"{'#' * block.level} {_escaped(block.text)}")
         elif isinstance(block, Paragraph):
@@ -36,6 +36,11 @@ def markdown(blocks: list[Block]) -> str:
         elif isinstance(block, Table):
             parts += [f"**{_escaped(block.caption)}**", _grid(block, "pipe", _escaped)]
             parts += map(_escaped, block.notes)
+        else:
+            parts += [
+                f"![Figure {block.number}]({figures}{block.name}.png)",
+                _escaped(block.caption),
+            ]
     return "\n\n".join(parts) + "\n"
 
 

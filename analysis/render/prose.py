@@ -1,24 +1,49 @@
-"""The findings and the methods, in sentences."""
+"""The findings, in sentences."""
 
-from analysis import __version__
-from analysis.render.blocks import count, number
-from analysis.results import Estimate, Report, Result
-from analysis.scale import Scale
+from analysis.render import losses
+from analysis.render.blocks import count, in_words, listed, number
+from analysis.results import Report, Result
 
 
-def title_of(result: Result, report: Report) -> str:
+def titled(report: Report) -> list[tuple[Result, str]]:
     has_questions = len({each.question for each in report.results}) > 1
-    return f"{result.set}, {result.question}" if has_questions else result.set
+    return [(each, each.set + f", {each.question}" * has_questions) for each in report.results]
+
+
+def question_name(report: Report, result: Result) -> str:
+    """Nothing for a name that was not chosen, unless it tells questions apart."""
+    wording = report.study.wording.get(result.question, "").casefold()
+    is_left_over = report.study.completeness and " appropriate" not in f" {wording}"
+    if result.question == "rating" or (result.question == "appropriate" and is_left_over):
+        return result.question * any(each.question != result.question for each in report.results)
+    return result.question
 
 
 def findings(report: Report) -> list[str]:
     if not report.results:
         return ["There are no ratings to report yet."]
-    return [
-        (f"{title_of(result, report)}: " if len(report.results) > 1 else "")
-        + f"{_on_scores(result, report.baseline)} {_on_agreement(result)}"
-        for result in report.results
+    each = [(result, f"{title}: " * (len(report.results) > 1)) for result, title in titled(report)]
+    return [title + text for result, title in each for text in losses.findings(result)] + [
+        f"{title}{_on_scores(result, report.baseline)} {_on_agreement(result)}"
+        for result, title in each
     ]
+
+
+def whom_intervals_speak_for(report: Report) -> str:
+    results = report.results
+    material = "dialogs" if any(each.dialogs < each.snippets for each in results) else "snippets"
+    opening = f"Intervals and tests speak for {material} like these"
+    general = [title for result, title in titled(report) if result.allows_for_annotators]
+    if len(general) == len(results):
+        return f"{opening} and for annotators like these."
+    these = "this annotator" if report.annotators == 1 else "these annotators"
+    exceptions = [f"in {listed(general)}"] * bool(general)
+    if any(
+        c.allows_for_annotators > r.allows_for_annotators for r in results for c in r.comparisons
+    ):
+        exceptions.append("in comparisons of systems that different people rated")
+    but = f", except {' and '.join(exceptions)}" * bool(exceptions)
+    return f"{opening} as rated by {these}, not for annotators in general{but}."
 
 
 def caveats(report: Report) -> list[str]:
@@ -31,70 +56,40 @@ def caveats(report: Report) -> list[str]:
             "snippets have been rated in full."
         )
     if report.exclusions:
-        said.append(_on_exclusions(report))
+        said.append(on_exclusions(report))
     return said
 
 
-def methods(report: Report) -> str:
-    results, study = report.results, report.study
-    systems = {name for result in results for name in result.systems}
-    sets = {r.set: r.snippets for r in sorted(results, key=lambda r: r.snippets)}  # the most
-    sentences = [
-        f"{count(report.annotators, 'annotator')} gave "
-        f"{count(sum(result.ratings for result in results), 'rating')} to the responses of "
-        f"{count(len(systems), 'system')} on {count(sum(sets.values()), 'snippet')} in "
-        f"{count(len(sets), 'set')}.",
-        study.provenance,
-        study.recruitment,
-    ]
-    if study.collected_here:
-        sentences.append(
-            "Annotators saw the written history and all responses to it, without system names, "
-            "in an order balanced over screen positions."
-        )
-    for question, scale in {result.question: result.scale for result in results}.items():
-        asked = f'"{study.wording[question]}"' if question in study.wording else question
-        rated_for = "" if asked == "rating" else f" for {asked}"
-        sentences.append(f"Responses were rated{rated_for} {_on_scale(scale)}.")
-    if report.exclusions:
-        sentences.append(_on_exclusions(report))
-    if study.wer_rule:
-        sentences.append(f"For word error rates, words were compared {study.wer_rule}.")
-    against = f"against {report.baseline}" if report.baseline else "between all systems"
-    sentences.append(
-        "A system's score is the mean over snippets of each response's mean rating. Differences "
-        f"{against} were tested with two-sided paired t-tests over snippets, with Holm's "
-        "correction within each set and question."
-    )
-    if any(not comparison.paired for result in results for comparison in result.comparisons):
-        sentences.append("Systems rated mostly on different snippets were given Welch's test.")
-    sentences.append(
-        "Agreement was measured on responses with two or more ratings; bucketed kappa merges the "
-        "points below the scale's midpoint, and those above it. All intervals are 95% and take "
-        "the snippet as the sampling unit (t intervals for scores, jackknife-t for agreement). "
-        "They speak for these annotators, not for annotators in general. "
-        f"The analysis used Misheard {__version__}."
-    )
-    return " ".join(filter(None, sentences))
-
-
 def _on_scores(result: Result, baseline: str | None) -> str:
-    best, score = max(result.systems.items(), key=lambda item: item[1].mean.value or 0)
-    mean = _in_words(score.mean)
-    if len(result.systems) == 1:
+    first, *rest = result.ranking
+    mean = in_words(result.systems[first.system].mean)
+    if not rest:
         return f"The mean rating is {mean}."
+    kind = "mean"
+    if first.adjusted_mean is not None:
+        kind, mean = "adjusted mean", number(first.adjusted_mean)
     if result.winner:
-        won = _in_words(result.systems[result.winner].mean)
-        return f"The tests put {result.winner} above every other system, with a mean of {won}."
-    tied = [name for name, each in result.systems.items() if each.mean.value == score.mean.value]
-    lead = f"{' and '.join(tied)} share" if len(tied) > 1 else f"{best} has"
-    if len(result.comparisons) == 1 and len(result.systems) == 2:
-        return f"The test does not separate the two systems; {lead} the highest mean, {mean}."
-    supported = sum(comparison.better is not None for comparison in result.comparisons)
+        side = "below" if result.scale.lower_is_better else "above"
+        said = f"The tests put {result.winner} {side} every other system"
+        article = "an" if first.adjusted_mean is not None else "a"
+        return f"{said}, with {article} {kind} of {mean}." + " Lower is better." * (side == "below")
+    tied = [each.system for each in result.ranking if each.rank == first.rank]
+    end = "lowest" if result.scale.lower_is_better else "highest"
+    lead = f"{listed(tied)} {'share' if tied[1:] else 'has'} the {end} {kind}, {mean}"
+    tested = [each for each in result.comparisons if each.p is not None]
+    if not tested:
+        why = result.comparisons[0].difference.reason if result.comparisons else "no comparison"
+        return f"No difference could be tested ({why}); {lead}."
+    if len(rest) == 1:
+        return f"The test does not separate the two systems; {lead}."
+    supported = sum(each.better is not None for each in tested)
     among = f"from {baseline}" if baseline else "between systems"
+    untested = len(result.comparisons) - len(tested)
     return (
-        f"The tests show no overall winner; {lead} the highest mean, {mean}. They support "
-        f"{supported or 'none'} of the {count(len(result.comparisons), 'difference')} {among}."
+        f"The tests show no overall winner; {lead}. They support {supported or 'none'} of the "
+        f"{count(len(tested), 'difference')} {among}"
+        + f"; {untested} more could not be tested" * bool(untested)
+        + "."
     )
 
 
@@ -104,26 +99,11 @@ def _on_agreement(result: Result) -> str:
         return f"Kappa is undefined: {kappa.reason}."
     shared = count(result.agreement.units, "shared response")
     return (
-        f"Bucketed Fleiss' kappa is {_in_words(kappa)} on {shared}; "
+        f"Bucketed Fleiss' kappa is {in_words(kappa)} on {shared}; "
         f"on the whole scale it is {number(result.agreement.fleiss_kappa.value)}."
     )
 
 
-def _on_exclusions(report: Report) -> str:
+def on_exclusions(report: Report) -> str:
     ratings = count(sum(exclusion.ratings for exclusion in report.exclusions), "rating")
     return f"Excluded from every figure: {count(len(report.exclusions), 'annotator')}, {ratings}."
-
-
-def _on_scale(scale: Scale) -> str:
-    low, high = (
-        f" ({scale.labels[i]})" if scale.labels and scale.labels[i] else "" for i in (0, -1)
-    )
-    return f"from {scale.low}{low} to {scale.high}{high}"
-
-
-def _in_words(estimate: Estimate) -> str:
-    if estimate.low is None:
-        return number(estimate.value)
-    return (
-        f"{number(estimate.value)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
-    )

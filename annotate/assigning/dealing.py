@@ -65,9 +65,10 @@ def deal(
 
 
 def responses_of(snippets: Iterable[int]) -> dict[int, Responses]:
+    """Those that are shown."""
     found: dict[int, Responses] = {}
     for ids in itertools.batched(snippets, IDS_AT_ONCE):
-        rows = Response.objects.of_systems().filter(snippet__in=ids)
+        rows = Response.objects.shown().filter(snippet__in=ids)
         for snippet, set_id, system, pk in rows.values_list(
             "snippet", "snippet__set", "system", "pk"
         ):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from annotate.assigning.dealing import stage_assignments
-from annotate.assigning.ranges import Plan, plan_overlap
+from annotate.assigning.ranges import Plan
 from annotate.db.rows import delete_rows, ids_of
 from annotate.db.staging import Stage, changing
 from annotate.models import Annotator, Assignment, SnippetSet, Study
@@ -84,13 +84,6 @@ def surprises(study: Study, plans: Plans) -> list[str]:
         ),
         *(f"{p} gets a new link." for p in people if not p.has_link),
     ]
-
-
-def assign_as_in_the_paper(study: Study) -> list[Annotator]:
-    """Unless people were assigned before: then those are left as they are."""
-    if assigned := list(study.annotators.outside_the_crowd()):
-        return assigned
-    return assign(study, plan_sets(study, None, lambda size: plan_overlap(["ana", "ben"], size)))
 
 
 def hand_over(leaver: Annotator, name: str) -> Handover:

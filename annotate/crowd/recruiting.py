@@ -73,19 +73,23 @@ def recruit(study: Study, **terms: Any) -> Recruitment:
             raise InputError("the exclusion rule cannot change once a participant has started")
         for name, value in terms.items():
             setattr(recruitment, name, value)
-        try:
-            recruitment.full_clean()
-        except ValidationError as error:
-            name, messages = next(iter(error.message_dict.items()))
-            raise InputError(f"{name.replace('_', ' ')}: {messages[0]}") from error
-        if recruitment.checks > recruitment.batch:
-            raise InputError("a batch cannot have more checks than snippets")
-        if 0 < recruitment.checks <= recruitment.allowed_failures:
-            raise InputError("nobody could fail: have more checks than allowed failures")
-        if recruitment.checks == 1 and not has_started(study) and not study.checks.exists():
-            raise InputError("one key can pass a single check: have two or more, or write your own")
+        check_terms(recruitment, may_have_one_check=study.checks.exists() or has_started(study))
         recruitment.save()
     return recruitment
+
+
+def check_terms(recruitment: Recruitment, may_have_one_check: bool) -> None:
+    try:
+        recruitment.clean_fields(exclude=["study"])
+    except ValidationError as error:
+        name, messages = next(iter(error.message_dict.items()))
+        raise InputError(f"{name.replace('_', ' ')}: {messages[0]}") from error
+    if recruitment.checks > recruitment.batch:
+        raise InputError("a batch cannot have more checks than snippets")
+    if 0 < recruitment.checks <= recruitment.allowed_failures:
+        raise InputError("nobody could fail: have more checks than allowed failures")
+    if recruitment.checks == 1 and not may_have_one_check:
+        raise InputError("one key can pass a single check: have two or more, or write your own")
 
 
 def has_started(study: Study) -> bool:

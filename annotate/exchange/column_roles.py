@@ -16,6 +16,7 @@ ROLES = {
     "naming": "The system's name, as model_a is for response_a",
     "id": "The snippet's id",
     "snippet": "The snippet's number",
+    "dialog": "The id of its dialog",
     "set": "The set",
     "ignore": "Not used",
 }

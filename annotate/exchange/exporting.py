@@ -1,5 +1,6 @@
 """The files of an export. The command and the admin's downloads both get them here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import msgspec
 import pandas as pd
 from django.db.models import QuerySet
 
-from analysis.render import render
+from analysis.render import figure_files, render
 from analysis.results import Report
 from annotate.assigning.ranges import format_ranges
 from annotate.db.rows import read_rows
@@ -19,6 +20,7 @@ from annotate.exchange import study_file
 from annotate.exchange.stored_snippets import stored_snippets
 from annotate.exchange.study_file import FORMAT, is_export_of
 from annotate.models import Assignment, Batch, RatingChange, Recruitment, Study
+from annotate.models.material import dialog_in
 from annotate.results.reporting import report_on
 from annotate.results.table import ratings_table
 from userfiles import InputError
@@ -26,6 +28,8 @@ from userfiles.tables import csv_text
 from userfiles.writing import write_together
 
 type _Numbers = dict[str, list[int]]  # of snippets, by set
+
+_FIGURE = re.compile(r"figure-\d+-(mishearing|pairs|differences|ratings)\.(pdf|png)")
 
 
 @contextmanager
@@ -42,13 +46,15 @@ class Export:
             "ratings.csv": lambda: csv_text(self.ratings),
             "report.html": lambda: render(self.report, "html"),
             "report.json": lambda: render(self.report, "json"),
-            "report.md": lambda: render(self.report, "markdown"),
-            "report.tex": lambda: render(self.report, "latex"),
+            "report.md": lambda: render(self.report, "markdown", figures=""),
+            "report.tex": lambda: render(self.report, "latex", figures=""),
             "snippets.jsonl": self._snippets,
             "study.json": lambda: _json(describe_study(study)),
             "flags.csv": self._flags,
             "changes.csv": self._changes,
         }
+        if study.run_file:
+            self.files["study.toml"] = lambda: study.run_file
 
     @cached_property
     def ratings(self) -> pd.DataFrame:
@@ -58,16 +64,29 @@ class Export:
     def report(self) -> Report:
         return report_on(self.study, self.ratings, baseline=self.baseline)
 
+    @cached_property
+    def figures(self) -> dict[str, Callable[[], bytes]]:
+        return figure_files(self.report)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.files, *self.figures]
+
     def write(self, folder: Path) -> None:
-        taken = [name for name in self.files if (folder / name).exists()]
+        taken = [name for name in self.names if (folder / name).exists()]
         if taken and not is_export_of(folder, self.study.name):
             raise InputError(
                 f"{folder / taken[0]} exists, and is not from an export of this study; "
                 "choose another folder"
             )
-        write_together(folder, {name: partial(self.content, name) for name in self.files})
+        write_together(folder, {name: partial(self.content, name) for name in self.names})
+        for path in folder.iterdir() if taken else ():  # of an earlier export, with other results
+            if _FIGURE.fullmatch(path.name) and path.name not in self.figures:
+                path.unlink()
 
     def content(self, name: str) -> Iterator[bytes]:
+        if name not in self.files:
+            return iter([self.figures[name]()])
         made = self.files[name]()
         return iter([made.encode()]) if isinstance(made, str) else made
 
@@ -80,11 +99,15 @@ class Export:
             "model_input",
             "responses",
             "raw_responses",
+            "inputs",
+            "systems",
             "generation",
         )
         for snippet_set in self.study.snippet_sets():
             for number, each in stored_snippets(snippet_set):
                 filled = {name: value for name in fields if (value := getattr(each, name))}
+                if each.dialog != dialog_in(each.id, each.set, each.history):
+                    filled["dialog"] = each.dialog
                 yield msgspec.json.encode({"snippet": number} | filled) + b"\n"
 
     def _flags(self) -> str:

@@ -16,7 +16,7 @@ from annotate.db.rows import ids_of, read_rows
 from annotate.db.staging import Stage, changing
 from annotate.models import Annotator, Assignment, Rating, Study
 from annotate.rating.saving import mark_saved
-from annotate.results.table import rating_rows
+from annotate.results.table import rating_rows, repeated_responses
 from userfiles import InputError, RowErrors
 from userfiles.source import File, Source, spelling_key
 from userfiles.tables import listing, map_distinct
@@ -153,7 +153,7 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     _refuse(
         name, table[table["snippet_id"].isna()], '{set} has no snippet with the number "{snippet}"'
     )
-    table = table.astype({"snippet_id": int})
+    table = _as_shown(study, table.astype({"snippet_id": int}), name)
     responses = pd.DataFrame(
         (
             (snippet, system, response)
@@ -168,6 +168,24 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     )
     _refuse(name, table[table["position"] > 1000], "{position:g} is not a place on a screen")
     return table.astype({"response_id": int})
+
+
+def _as_shown(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A response that a model gave under two conditions is stored and rated once."""
+    if (repeats := repeated_responses(study)).empty:
+        return table
+    repeats.columns = ["snippet_id", "system_id", "shown"]
+    table = table.merge(repeats, "left", ["snippet_id", "system_id"])
+    table["system_id"] = table.pop("shown").fillna(table["system_id"]).astype(int)
+    key = ["snippet_id", "system_id", "question_id", "annotator"]
+    table = table.drop_duplicates([*key, "rating"])
+    _refuse(
+        name,
+        table[table.duplicated(key)],
+        "{system} gave the same response to snippet {snippet} under another condition, so the "
+        "study holds one rating for both, but {annotator} gave two that differ",
+    )
+    return table
 
 
 def _people(stage: Stage, table: pd.DataFrame) -> dict[str, Annotator]:

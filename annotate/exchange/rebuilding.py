@@ -43,7 +43,7 @@ from userfiles.source import Source, check_size, name_field, whole_number
 from userfiles.tables import column_key, read_table
 
 _NEEDED = ("study.json", "snippets.jsonl", "ratings.csv")
-_OPTIONAL = ("flags.csv", "changes.csv")
+_OPTIONAL = ("flags.csv", "changes.csv", "study.toml")
 _ROWS_A_STEP = 100  # of those that take a query each
 
 
@@ -80,7 +80,8 @@ def import_study(folder: Path, name: str | None = None) -> Study:
         stage_assignments(stage, wanted)
         with stage.publish():
             study.has_outside_ratings = settings.has_outside_ratings
-            study.save(update_fields=["has_outside_ratings"])
+            study.run_file = files["study.toml"].text() if "study.toml" in files else ""
+            study.save(update_fields=["has_outside_ratings", "run_file"])
         _in_steps(stage, _add_batch, batches)
         _in_steps(stage, _add_planned, planned)
         _in_steps(stage, _add_flag, _rows(study, files.get("flags.csv"), "comment"))

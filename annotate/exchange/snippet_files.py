@@ -3,18 +3,19 @@
 import functools
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from annotate.exchange.column_roles import Choices
 from annotate.exchange.turns import turns_of
-from annotate.models.material import Turns, written_and_heard
+from annotate.models.material import Turns, dialog_in, written_and_heard
 from modelrunner.dialogs.rows import LIST_KEYS
 from modelrunner.speech.wer import word_error_rate
 from modelrunner.speech.words import Rule
 from userfiles import InputError
 from userfiles.records import fields_of, is_json, parse_each, read_records
 from userfiles.source import File, Source, name_field, text_field, whole_number
+lazy from analysis.reading.conditions import condition_name
 lazy from annotate.exchange import snippet_tables
 lazy from userfiles.tables import records_as_table
 
@@ -34,15 +35,28 @@ class NewSnippet:
     raw_responses: dict[str, str]
     generation: dict[str, Any] | None
     set_from: Literal["file name", "file", "user"] = "file"
+    dialog: str = ""
+    inputs: dict[str, Turns] = field(default_factory=dict)  # by condition
+    systems: dict[str, dict[str, str]] = field(default_factory=dict)  # a model and condition each
 
     @property
     def texts(self) -> list[str]:
         """What annotators read before the responses."""
         return [*self.context.values(), *(turn["text"] for turn in self.history)]
 
-    def wer(self, by: Rule) -> float | None:
-        written, heard = written_and_heard(self.history, self.model_input)
+    def wer(self, by: Rule, fed: Turns) -> float | None:
+        written, heard = written_and_heard(self.history, fed)
         return word_error_rate(" ".join(written), " ".join(heard), by) if heard else None
+
+    def same_as(self) -> dict[str, str]:
+        """For each response that its model also gave under an earlier condition, that system."""
+        first: dict[tuple[str, str], str] = {}
+        return {
+            name: original
+            for name, text in self.responses.items()
+            if name in self.systems
+            if (original := first.setdefault((self.systems[name]["model"], text), name)) != name
+        }
 
 
 class SnippetFile:
@@ -133,7 +147,7 @@ def _snippet(where: str, record: dict[str, Any], default_set: str) -> NewSnippet
     if not responses:
         raise InputError("there is no response to rate")
     generation, source_id, set_name = fields.get("generation"), fields.get("id"), fields.get("set")
-    return NewSnippet(
+    snippet = NewSnippet(
         where=where,
         number=_number(fields.get("snippet", fields.get("number"))),
         set=name_field(default_set if set_name is None else set_name, '"set"'),
@@ -145,7 +159,39 @@ def _snippet(where: str, record: dict[str, Any], default_set: str) -> NewSnippet
         raw_responses=_responses(fields.get("raw_responses") or {}, "raw_responses"),
         generation=generation if isinstance(generation, dict) else None,
         set_from="file name" if set_name is None else "file",
+        inputs=_inputs(fields.get("inputs")),
+        systems=_systems(fields.get("systems"), responses),
     )
+    dialog = fields.get("dialog", fields.get("dialog_id", fields.get("conversation_id")))
+    if isinstance(dialog, str | int | float):
+        snippet.dialog = text_field(str(dialog), '"dialog"').strip()
+    else:
+        snippet.dialog = dialog_in(snippet.id, snippet.set, history)
+    return snippet
+
+
+def _inputs(value: object) -> dict[str, Turns]:
+    if not isinstance(value, dict) or not all(isinstance(each, list) for each in value.values()):
+        return {}  # another program's use of the name
+    return {_condition(name): turns_of(turns, "inputs") for name, turns in value.items()}
+
+
+def _systems(value: object, responses: dict[str, str]) -> dict[str, dict[str, str]]:
+    if not isinstance(value, dict):
+        return {}
+    systems = {}
+    for typed, cell in value.items():
+        if not isinstance(cell, dict) or not cell.get("condition"):
+            continue
+        if (name := _system_name(typed)) not in responses:
+            raise InputError(f'"systems" describes "{name}", which has no response here')
+        model = name_field(cell.get("model", name), "a system's model")
+        systems[name] = {"model": model, "condition": _condition(cell["condition"])}
+    return systems
+
+
+def _condition(typed: object) -> str:
+    return condition_name(name_field(typed, "a condition"))
 
 
 def _context(value: object) -> dict[str, str]:
@@ -187,6 +233,7 @@ def _with_only(systems: Iterable[str], snippets: list[NewSnippet], name: str) ->
         raise InputError(f'{name}: has no system "{unknown[0]}". It has {", ".join(known)}')
     for snippet in snippets:
         snippet.responses = {s: text for s, text in snippet.responses.items() if s in systems}
+        snippet.systems = {s: cell for s, cell in snippet.systems.items() if s in systems}
     return [snippet for snippet in snippets if snippet.responses]
 
 

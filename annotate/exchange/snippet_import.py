@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +14,13 @@ from annotate.exchange.snippet_files import NewSnippet
 from annotate.exchange.stored_snippets import stored_snippets
 from annotate.models import Response, Snippet, SnippetSet, Study
 from modelrunner.record import read_record
-from modelrunner.speech.words import rule
+from modelrunner.speech.words import Rule, rule
 from userfiles import InputError, RowErrors
 from userfiles.records import storable
 from userfiles.source import name_field, spelling_key
 
 SNIPPETS_A_STEP = 2_000
+_COLUMNS = ("source_id", "dialog", "wer", "history", "model_input", "inputs", "rates", "context")
 
 
 @dataclass
@@ -38,7 +39,11 @@ class SetChange:
 
 
 def import_snippets(
-    study_name: str, snippets: list[NewSnippet], anyway: bool = False, plain: bool = False
+    study_name: str,
+    snippets: list[NewSnippet],
+    anyway: bool = False,
+    plain: bool = False,
+    set_up: Callable[[Study], None] = Study.add_default_question,
 ) -> tuple[Study, list[SetChange]]:
     """`anyway` adds what looks like a slip. `plain` gives a new study the paper's rule for WER."""
     name = name_field(study_name, "the study's name")
@@ -54,7 +59,7 @@ def import_snippets(
         if not existing:
             with stage.publish():
                 study.save(update_fields=["has_plain_wer"])
-                study.add_default_question()
+                set_up(study)
     return study, changes
 
 
@@ -77,6 +82,7 @@ def compare(study: Study | None, snippets: list[NewSnippet]) -> list[SetChange]:
     )
     if named > MAX_SYSTEMS:
         raise InputError(f"a study can have at most {MAX_SYSTEMS} systems")
+    _settle_cells(study, systems, snippets)
     by_set = defaultdict(list)
     for snippet in snippets:
         by_set[snippet.set].append(snippet)
@@ -95,6 +101,33 @@ def _check_spelling(what: str, known: Iterable[str], uses: Iterable[tuple[str, s
         if (first := spellings.setdefault(spelling_key(name), name)) != name:
             raise InputError(f'{where}: the {what} "{name}" is too like "{first}" to tell apart')
     return len(spellings)
+
+
+def _settle_cells(study: Study | None, names: list[str], snippets: list[NewSnippet]) -> None:
+    """A system keeps the model and condition that it first came with, or the lack of them."""
+    stored = study.systems.filter(name__in=names) if study else []
+    cells = {
+        s.name: {"model": s.model, "condition": s.condition} if s.condition else None
+        for s in stored
+    }
+    if not any(cells.values()) and not any(snippet.systems for snippet in snippets):
+        return
+    for snippet in snippets:
+        for name in snippet.responses:
+            given = snippet.systems.get(name)
+            if cell := cells.setdefault(name, given):
+                if given not in (None, cell):
+                    raise InputError(
+                        f'{snippet.where}: "{name}" is already the model "{cell["model"]}" under '
+                        f'"{cell["condition"]}"; give this system another name'
+                    )
+                snippet.systems[name] = cell
+            else:
+                snippet.systems.pop(name, None)
+    taken: dict[tuple[str, ...], str] = {}
+    for name, cell in cells.items():
+        if cell and (first := taken.setdefault(tuple(cell.values()), name)) != name:
+            raise InputError(f'"{name}" and "{first}" are one model under one condition')
 
 
 class _Identities:
@@ -144,39 +177,49 @@ def _content(snippet: NewSnippet) -> tuple[object, ...]:
 def _write(stage: Stage, changes: list[SetChange]) -> None:
     study, by = stage.study, rule(stage.study.has_plain_wer)
     names = dict.fromkeys(name for c in changes for snippet in c.new for name in snippet.responses)
+    cells = {name: cell for c in changes for s in c.new for name, cell in s.systems.items()}
     with stage.step():
-        systems = {name: study.systems.get_or_create(name=name)[0].pk for name in names}
+        systems = {
+            name: study.systems.get_or_create(name=name, defaults=cells.get(name))[0].pk
+            for name in names
+        }
         sets = [study.sets.get_or_create(name=change.name)[0] for change in changes]
     for snippet_set, change in zip(sets, changes, strict=True):
         numbered = list(enumerate(change.new, change.size_before + 1))
         for chunk in itertools.batched(numbered, SNIPPETS_A_STEP):
-            rows = [
-                (
-                    snippet_set.pk,
-                    n,
-                    s.id,
-                    s.wer(by),
-                    s.history,
-                    s.model_input,
-                    [*s.context.items()] or None,
-                )
-                for n, s in chunk
-            ]
+            rows = [(snippet_set.pk, number, *_columns(snippet, by)) for number, snippet in chunk]
             with stage.step():
-                fields = ["set", "number", "source_id", "wer", "history", "model_input", "context"]
-                insert_rows(Snippet, fields, rows)
+                insert_rows(Snippet, ["set", "number", *_COLUMNS], rows)
                 written = snippet_set.snippets.filter(number__gte=chunk[0][0])
                 ids = dict(written.values_list("number", "pk"))
                 responses = (
-                    (ids[number], systems[name], text, snippet.raw_responses.get(name))
+                    (
+                        ids[number],
+                        systems[name],
+                        text,
+                        snippet.raw_responses.get(name),
+                        systems.get(same_as.get(name, "")),
+                    )
                     for number, snippet in chunk
+                    for same_as in [snippet.same_as()]
                     for name, text in snippet.responses.items()
                 )
-                insert_rows(Response, ["snippet", "system", "text", "raw_text"], responses)
+                insert_rows(
+                    Response, ["snippet", "system", "text", "raw_text", "same_as"], responses
+                )
         snippet_set.size = numbered[-1][0]
         snippet_set.generation += _generation_runs(numbered)
     with stage.publish():
         SnippetSet.objects.bulk_update(sets, ["size", "generation"])
+
+
+def _columns(snippet: NewSnippet, by: Rule) -> tuple[object, ...]:
+    rates = {condition: snippet.wer(by, fed) for condition, fed in snippet.inputs.items()}
+    return (
+        *(snippet.id, snippet.dialog, snippet.wer(by, snippet.model_input)),
+        *(snippet.history, snippet.model_input, snippet.inputs or None, rates or None),
+        [*snippet.context.items()] or None,
+    )
 
 
 def _generation_runs(numbered: list[tuple[int, NewSnippet]]) -> list[dict[str, Any]]:

@@ -28,6 +28,7 @@ _SPELLINGS = {
     "set": ("set", "dataset"),
     "id": ("id", "snippet_id", "item_id", "example_id", "prompt_id", "question_id", "item"),
     "snippet": ("snippet", "number"),
+    "dialog": ("dialog_id", "dialogue_id", "conversation_id", "conv_id", "chat_id"),
     "system": ("system", "model", "system_name", "model_name", "model_id", "generator"),
     "response": ("response", "output", "answer", "completion", "reply", "generation", "text"),
 }
@@ -138,7 +139,7 @@ def records_of(
         where = f"{name}, row {row}"
         cells = {header: None if cell != cell else cell for header, cell in cells.items()}
         record = {role: cells[header] for role, header in header_of.items()}
-        for role in record.keys() & {"id", "set", "snippet"}:
+        for role in record.keys() & {"id", "set", "snippet", "dialog"}:
             record[role] = record[role].strip() if isinstance(record[role], str) else record[role]
         if prompt := record.pop("prompt", None):  # the last turn, after any history
             try:

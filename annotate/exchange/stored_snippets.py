@@ -19,6 +19,8 @@ SNIPPETS_AT_ONCE = 500
 def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]:
     """A set's snippets by number, as a file would give them."""
     systems = dict(snippet_set.study.systems.values_list("pk", "name"))
+    described = snippet_set.study.systems.exclude(condition="")
+    cells = {each.name: {"model": each.model, "condition": each.condition} for each in described}
     snippet_set.generation = in_key_order(snippet_set.generation)
     for first in range(1, snippet_set.size + 1, SNIPPETS_AT_ONCE):
         numbers = first, min(first + SNIPPETS_AT_ONCE - 1, snippet_set.size)
@@ -31,9 +33,9 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
             responses[snippet].append(rest)
         turns = Cast("history", TextField()), Cast("model_input", TextField())
         in_order = snippets.order_by("number").values_list(
-            "pk", "number", "source_id", "context", *turns
+            "pk", "number", "source_id", "dialog", "inputs", "context", *turns
         )
-        for pk, number, source_id, context, history, model_input in list(in_order):
+        for pk, number, source_id, dialog, inputs, context, history, model_input in list(in_order):
             texts = {systems[system]: text for system, text, _ in responses[pk]}
             raw = {systems[system]: raw for system, _, raw in responses[pk] if raw is not None}
             stored = NewSnippet(
@@ -47,10 +49,16 @@ def stored_snippets(snippet_set: SnippetSet) -> Iterable[tuple[int, NewSnippet]]
                 texts,
                 raw,
                 snippet_set.generation_of(number),
+                dialog=dialog,
+                inputs={name: _in_order(fed) for name, fed in sorted((inputs or {}).items())},
+                systems={name: cells[name] for name in texts if name in cells},
             )
             yield number, stored
 
 
 def _turns(stored: str) -> Turns:
-    turns = msgspec.json.decode(stored)  # faster than Django's decoding, on most of a study's bytes
-    return [{"speaker": turn["speaker"], "text": turn["text"]} for turn in turns]  # in this order
+    return _in_order(msgspec.json.decode(stored))  # faster than Django's, on most of the bytes
+
+
+def _in_order(turns: Turns) -> Turns:
+    return [{"speaker": turn["speaker"], "text": turn["text"]} for turn in turns]

@@ -13,7 +13,7 @@ from django.db import Error
 from analysis.reading.layout import ROLES, Layout
 from annotate.cli import SUMMARIES
 from annotate.db.upgrades import prepare_database
-from modelrunner.speech.conditions import CONDITIONS
+from modelrunner.speech.conditions import CONDITIONS, WRITTEN
 from userfiles import InputError
 from userfiles.source import clean_text
 
@@ -165,7 +165,7 @@ def add_scale(parser: ArgumentParser) -> None:
 def add_distortion(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--setting",
-        type=str.lower,
+        type=lambda text: text.lower().replace(WRITTEN, "gold"),
         choices=list(CONDITIONS),
         default=default,
         help=f"default: {default}",

@@ -5,12 +5,14 @@ from django.db import migrations, models
 
 def keep_running_studies_as_they_are(apps: Any, schema_editor: Any) -> None:
     """Later annotators must see the same pages, and meet the same checks, as earlier ones."""
-    people = apps.get_model("annotate", "Annotator").objects
-    raters = people.filter(assignments__saved_at__isnull=False).values("study")
-    apps.get_model("annotate", "Study").objects.filter(pk__in=raters).update(renders_markdown=False)
-    started = people.filter(kind="participant").values("study")
-    recruitments = apps.get_model("annotate", "Recruitment").objects
-    recruitments.filter(study__in=started).update(has_instructed_checks=False)
+
+    def rows(model: str) -> Any:
+        return apps.get_model("annotate", model).objects.using(schema_editor.connection.alias)
+
+    raters = rows("Annotator").filter(assignments__saved_at__isnull=False).values("study")
+    rows("Study").filter(pk__in=raters).update(renders_markdown=False)
+    started = rows("Annotator").filter(kind="participant").values("study")
+    rows("Recruitment").filter(study__in=started).update(has_instructed_checks=False)
 
 
 class Migration(migrations.Migration):

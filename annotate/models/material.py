@@ -1,5 +1,6 @@
 """A study, and what is rated in it."""
 
+import re
 import secrets
 from typing import Any
 
@@ -36,6 +37,12 @@ def written_and_heard(history: Turns, model_input: Turns) -> tuple[list[str], li
         for turns in (history, model_input)
     )
     return written[max(len(written) - len(heard), 0) :], heard
+
+
+def dialog_in(source_id: str, set_name: str, history: Turns) -> str:
+    """`generate` gives a snippet the id of its dialog, a colon, and the length of its history."""
+    dialog, _, turns = source_id.rpartition(":")
+    return dialog if turns == str(len(history)) and dialog != set_name else ""
 
 
 def new_token() -> str:
@@ -78,6 +85,7 @@ class Study(models.Model):
     has_outside_ratings = models.BooleanField(default=False)
     has_plain_wer = models.BooleanField(default=False)  # word errors go by the paper's rule
     renders_markdown = models.BooleanField("show Markdown as formatting", default=True)
+    run_file = models.TextField(blank=True)  # the study file as it was last run, without keys
     # See db/staging.py for these three.
     is_hidden = models.BooleanField(default=False)  # while it is being built or deleted
     last_stage = models.PositiveIntegerField(default=0)
@@ -115,17 +123,24 @@ class Study(models.Model):
 
     def follow_rewording(self) -> list[str]:
         """Replace the defaults that speak of a question that is no longer asked. Says which."""
-        if self.questions.filter(text__icontains="appropriate").exists():
+        if self._asks_if_appropriate():
             return []
-        changes = []
-        if self.instructions.split() == DEFAULT_INSTRUCTIONS.split():
-            self.instructions = INSTRUCTIONS_FOR_ANY_QUESTION
-            self.save(update_fields=["instructions"])
-            changes.append("The default instructions now suit any question.")
+        changes = ["The default instructions now suit any question."] * self.suit_instructions()
         if not self.questions.filter(name__iexact="rating").exists():
             if self.questions.filter(name=DEFAULT_QUESTION_NAME).update(name="rating"):
                 changes.append('Its name in results is now "rating".')
         return changes
+
+    def suit_instructions(self) -> bool:
+        """True if the default ones had to make way."""
+        if self._asks_if_appropriate() or self.instructions.split() != DEFAULT_INSTRUCTIONS.split():
+            return False
+        self.instructions = INSTRUCTIONS_FOR_ANY_QUESTION
+        self.save(update_fields=["instructions"])
+        return True
+
+    def _asks_if_appropriate(self) -> bool:
+        return any(re.search(r"(?i)\bappropriate", each.text) for each in self.questions.all())
 
     def snippet_sets(self, name: str | None = None) -> list[SnippetSet]:
         every = list(self.sets.filter(size__gt=0).defer("generation"))
@@ -182,6 +197,8 @@ class Question(FixedOnceRated):
 class System(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
     name = models.CharField(max_length=200)
+    model = models.CharField(max_length=200, blank=True)
+    condition = models.CharField(max_length=200, blank=True)  # how it was fed the user's turns
 
     class Meta:
         ordering = ("id",)
@@ -225,9 +242,12 @@ class Snippet(FixedOnceRated):
     set = models.ForeignKey(SnippetSet, models.CASCADE, related_name="snippets", db_index=False)
     number = models.PositiveIntegerField()
     source_id = models.TextField(blank=True)
+    dialog = models.TextField(blank=True)
     wer = models.FloatField(null=True)
     history = models.JSONField()
     model_input = models.JSONField()
+    inputs = models.JSONField(null=True)  # what models were fed, by condition
+    rates = models.JSONField(null=True)  # the WER of each of those
     context = models.JSONField(null=True)  # pairs of a label and a text, for annotators to read
 
     objects = SnippetQuerySet.as_manager()
@@ -246,6 +266,9 @@ class ResponseQuerySet(models.QuerySet["Response"]):
     def of_systems(self) -> ResponseQuerySet:
         return self.filter(system__isnull=False)
 
+    def shown(self) -> ResponseQuerySet:
+        return self.of_systems().filter(same_as=None)
+
     def attention_checks(self) -> ResponseQuerySet:
         return self.filter(system=None)
 
@@ -255,6 +278,8 @@ class Response(FixedOnceRated):
 
     snippet = models.ForeignKey(Snippet, models.CASCADE, related_name="responses", db_index=False)
     system = models.ForeignKey(System, models.CASCADE, null=True, db_index=False)
+    # The same model gave this text under another condition. That one is rated, for both.
+    same_as = models.ForeignKey(System, models.CASCADE, null=True, related_name="+", db_index=False)
     text = models.TextField(blank=True)
     raw_text = models.TextField(null=True)
     passing_low = models.SmallIntegerField(null=True)

@@ -46,7 +46,7 @@ def _formatted(text: str) -> str | None:
     # The parser drops what is nested too deeply, and a table's extra cells.
     if _letters("".join(token.content + token.info for token in tokens)) < _letters(text):
         return None
-    return str(parser.renderer.render(tokens, parser.options, {}))
+    return str(parser.renderer.render(tokens, parser.options, {})).strip()
 
 
 def _letters(text: str) -> int:

@@ -1,11 +1,12 @@
 """The admin's view of snippets: what was written, what was heard, and how it was rated."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
-from django.db.models import F, QuerySet
+from django.db.models import Avg, F, QuerySet
 
 from annotate.db.rows import read_rows, select
 from annotate.models import (
@@ -19,11 +20,18 @@ from annotate.models import (
     Study,
     System,
 )
-from annotate.models.material import written_and_heard
+from annotate.models.material import Turns, written_and_heard
+from modelrunner.speech.conditions import WRITTEN
 from modelrunner.speech.wer import Marked, mark_differences
 from modelrunner.speech.words import Rule, rule
 
-SORTS = {"number": "Number", "wer": "WER", "disagreement": "Disagreement", "gap": "Score gap"}
+SORTS = {
+    "number": "Number",
+    "wer": "WER",
+    "disagreement": "Disagreement",
+    "gap": "Score gap",
+    "loss": "Cost of mishearing",
+}
 
 # The ORM cannot aggregate an aggregate: here by response, and then by snippet.
 _BY_RATINGS = """
@@ -66,6 +74,9 @@ class Selection:
             column = 1 if self.sort == "disagreement" else 2
             sizes = {row[0]: row[column] for row in rows if row[column] is not None}
             ids.sort(key=lambda pk: -sizes.get(pk, -1))
+        elif self.sort == "loss":
+            losses = self._largest_losses()
+            ids.sort(key=lambda pk: -losses.get(pk, -math.inf))
         return ids
 
     def responses(self) -> QuerySet[Response]:
@@ -87,6 +98,23 @@ class Selection:
             return snippets.filter(pk__in=work.flagged().values("snippet"))
         return snippets.filter(pk__in=work.values("snippet")) if self.annotator else snippets
 
+    def _largest_losses(self) -> dict[int, float]:
+        ratings = Rating.objects.counting().filter(question=self.question)
+        rows = ratings.values_list("response__snippet", "response__system").annotate(Avg("value"))
+        means = {(snippet, system): mean for snippet, system, mean in rows}
+        repeats = Response.objects.filter(same_as__study=self.study)
+        for snippet, system, shown in repeats.values_list("snippet", "system", "same_as"):
+            if (snippet, shown) in means:
+                means[snippet, system] = means[snippet, shown]
+        written = {heard.pk: own.pk for heard, own in written_twins(self.study).items()}
+        largest: dict[int, float] = {}
+        for (snippet, system), mean in means.items():
+            is_chosen = self.system is None or self.system.pk in (system, written.get(system))
+            if is_chosen and (snippet, written.get(system)) in means:
+                loss = self.question.scale.sign * (means[snippet, written[system]] - mean)
+                largest[snippet] = max(loss, largest.get(snippet, loss))
+        return largest
+
     def _found(self, snippets: QuerySet[Snippet]) -> Set[int]:
         """Searched here: SQLite knows the letter case of ASCII only, and turns are JSON."""
         wanted, found = self.search.casefold(), set()
@@ -107,6 +135,7 @@ class Selection:
 class RatedResponse:
     system: str
     text: str
+    same_as: str | None  # the system whose identical response was rated for it
     ratings: list[tuple[str, int]] = field(default_factory=list)  # with who gave each
 
     @property
@@ -115,21 +144,38 @@ class RatedResponse:
 
 
 @dataclass
+class Mishearing:
+    """One model's responses to what was written, and to what it heard under one condition."""
+
+    system: System
+    words: list[tuple[Marked, Marked]]
+    written: RatedResponse
+    heard: RatedResponse
+    loss: float
+
+
+@dataclass
 class Entry:
     snippet: Snippet
     responses: list[RatedResponse]
     flags: list[tuple[str, str]]  # who, and their comment
     rule: Rule
+    mishearings: list[Mishearing] = field(default_factory=list)  # the costliest first
 
     @property
     def heard(self) -> list[tuple[Marked, Marked]]:
-        written, heard = written_and_heard(self.snippet.history, self.snippet.model_input)
+        return self.marked(self.snippet.model_input)
+
+    def marked(self, fed: Turns) -> list[tuple[Marked, Marked]]:
+        written, heard = written_and_heard(self.snippet.history, fed)
         return [mark_differences(*pair, self.rule) for pair in zip(written, heard, strict=False)]
 
     @property
     def disagreement(self) -> float | None:
         """The mean range of a response's ratings."""
-        values = [[value for _, value in each.ratings] for each in self.responses]
+        values = [
+            [value for _, value in each.ratings] for each in self.responses if not each.same_as
+        ]
         spreads = [max(each) - min(each) for each in values if len(each) > 1]
         return statistics.fmean(spreads) if spreads else None
 
@@ -142,17 +188,15 @@ class Entry:
 
 def entries(selection: Selection, ids: Sequence[int]) -> list[Entry]:
     study, question = selection.study, selection.question
-    responses: dict[int, dict[int, RatedResponse]] = defaultdict(dict)
-    rows = selection.responses().filter(snippet__in=ids).order_by("system")
-    for snippet, pk, system, text in rows.values_list("snippet", "pk", "system__name", "text"):
-        responses[snippet][pk] = RatedResponse(system, text)
-    ratings = (
-        Rating.objects.counting()
-        .filter(response__in=rows.values("pk"), question=question)
-        .values_list("response__snippet", "response", "assignment__annotator__name", "value")
-    )
-    for snippet, response, annotator, value in sorted(ratings):
-        responses[snippet][response].ratings.append((annotator, value))
+    responses: dict[int, dict[str, RatedResponse]] = defaultdict(dict)
+    rows = Response.objects.of_systems().filter(snippet__in=ids).order_by("system")
+    named = rows.values_list("snippet", "system__name", "text", "same_as__name")
+    for snippet, system, text, same_as in named:
+        responses[snippet][system] = RatedResponse(system, text, same_as)
+    ratings = Rating.objects.counting().filter(response__in=rows.values("pk"), question=question)
+    fields = ("response__snippet", "response__system__name", "assignment__annotator__name", "value")
+    for snippet, system, annotator, value in sorted(ratings.values_list(*fields)):
+        responses[snippet][system].ratings.append((annotator, value))
     flags = defaultdict(list)
     flagged = Assignment.objects.filter(snippet__in=ids).flagged()
     for snippet, annotator, comment in flagged.values_list("snippet", "annotator__name", "comment"):
@@ -161,4 +205,39 @@ def entries(selection: Selection, ids: Sequence[int]) -> list[Entry]:
         Snippet.objects.select_related("set").defer("set__generation").in_bulk(ids),
         rule(study.has_plain_wer),
     )
-    return [Entry(snippets[pk], list(responses[pk].values()), flags[pk], by) for pk in ids]
+    twins, found = written_twins(study) if selection.sort == "loss" else {}, []
+    for pk in ids:
+        every = responses[pk]
+        for each in every.values():
+            each.ratings = every[each.same_as or each.system].ratings
+        shown = [
+            r for r in every.values() if not selection.system or r.system == selection.system.name
+        ]
+        found.append(Entry(snippets[pk], shown, flags[pk], by))
+        for system, twin in twins.items():
+            if selection.system in (None, system, twin):
+                _add_mishearing(
+                    found[-1], system, every.get(twin.name), every.get(system.name), question
+                )
+    return found
+
+
+def written_twins(study: Study) -> dict[System, System]:
+    """For each system that may have misheard, the same model on the written text."""
+    systems = list(study.systems.exclude(condition=""))
+    written = {each.model: each for each in systems if each.condition == WRITTEN}
+    return {s: written[s.model] for s in systems if s.condition != WRITTEN and s.model in written}
+
+
+def _add_mishearing(
+    entry: Entry,
+    system: System,
+    written: RatedResponse | None,
+    heard: RatedResponse | None,
+    question: Question,
+) -> None:
+    if written and heard and written.mean is not None and heard.mean is not None:
+        if (loss := question.scale.sign * (written.mean - heard.mean)) > 0:
+            fed = (entry.snippet.inputs or {}).get(system.condition, entry.snippet.model_input)
+            entry.mishearings.append(Mishearing(system, entry.marked(fed), written, heard, loss))
+            entry.mishearings.sort(key=lambda each: -each.loss)

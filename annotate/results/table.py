@@ -21,12 +21,13 @@ def ratings_table(study: Study) -> pd.DataFrame:
     assignments = _frame(
         Assignment.objects.of(study), "annotator", "snippet", "seconds", time=saved
     )
-    snippets = _frame(study.snippets(), "set", "number")
+    snippets = _frame(study.snippets(), "set", "number", "dialog")
     systems = dict(read_by_id(Response, np.unique(ratings["response"]).tolist(), "system"))
     ratings["system"] = ratings["response"].map(systems).astype(float)
     assignments["time"] = map_distinct(assignments["time"].astype(object).str[:19], _iso_time)
     table = ratings.dropna(subset="system").join(assignments, on="assignment", how="inner")
     table = table.join(snippets, on="snippet", how="inner")
+    table = _with_copies(study, table)
     table = table.sort_values(
         ["set", "number", "system", "annotator", "question"], ignore_index=True
     )
@@ -34,11 +35,31 @@ def ratings_table(study: Study) -> pd.DataFrame:
     table["excluded"] = map_distinct(
         table["annotator"], people["excluded_because"].map(_stated).to_dict().get
     )
+    described = _frame(study.systems.all(), "name", "model", "condition")
+    names = described["name"].to_dict()
+    table["same_as"] = map_distinct(table["same_as"], lambda pk: names.get(pk, ""))
+    for column in ("model", "condition"):
+        table[column] = map_distinct(table["system"], described[column].to_dict().get)
     for column in ("set", "system", "annotator", "question"):
         rows = getattr(study, f"{column}s")
         table[column] = map_distinct(table[column], dict(rows.values_list("pk", "name")).get)
     table["snippet"], table["position"] = table["number"], table["position"].astype("Int64")
     return table[COLUMNS]
+
+
+def repeated_responses(study: Study) -> pd.DataFrame:
+    """By ids: each system whose response to a snippet is rated as that of `same_as`."""
+    fields = ("snippet", "system", "same_as")
+    repeats = Response.objects.filter(same_as__in=study.systems.exclude(condition=""))
+    has_any = study.systems.exclude(condition="").exists()  # that spares most studies a scan
+    return _frame(repeats if has_any else repeats.none(), *fields).astype(int)
+
+
+def _with_copies(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+    if (repeats := repeated_responses(study)).empty:
+        return table.assign(same_as=0)
+    rated = table.rename(columns={"system": "same_as"}).astype({"same_as": int})
+    return pd.concat([table.assign(same_as=0), rated.merge(repeats, on=["snippet", "same_as"])])
 
 
 def rating_rows(study: Study) -> pd.DataFrame:

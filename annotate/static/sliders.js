@@ -15,4 +15,4 @@ function copy({ target }) {
 }
 
 document.addEventListener("input", copy, { capture: true });
-document.addEventListener("click", copy); // a click on the hidden handle moves nothing
+document.addEventListener("pointerup", copy); // a tap on the hidden handle moves nothing

@@ -1,6 +1,7 @@
 """Loading models and tokenizers without running their code or unpickling them."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from userfiles import InputError
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
+# Otherwise asking for safetensors has an outside service convert a model that has none.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# cuDNN's attention plans anew for each shape, and ours change at every step.
+torch.backends.cuda.enable_cudnn_sdp(False)
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 enable_progress_bars()  # but keep the bars of downloads

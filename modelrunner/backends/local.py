@@ -3,24 +3,31 @@
 import itertools
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    GenerationConfig,
+)
 
 from modelrunner import fast
 from modelrunner.backends.loading import load_pretrained, load_weights
 from modelrunner.backends.prompts import (
+    ADAPTATIONS,
     ChatFormat,
+    EncoderFormat,
     Format,
     Prompt,
     TranscriptFormat,
     TransferTransfoFormat,
 )
-from modelrunner.backends.protocol import Reply, Request
+from modelrunner.backends.protocol import SHORTENED, Reply, Request, without_thinking
 from modelrunner.backends.sampling import sample
 from modelrunner.fast import network
 from modelrunner.fast.attention import KeyValueCache
@@ -39,37 +46,54 @@ class LocalModel:
         if tuned := getattr(config, "transfertransfo", None):
             self.model = load_weights(transfertransfo.model_class(config), source, runtime)
             self.format = TransferTransfoFormat(tokenizer, tuned["history_tokens"])
+        elif config.is_encoder_decoder:
+            self.model = load_weights(AutoModelForSeq2SeqLM, source, runtime)
+            self.format = EncoderFormat(tokenizer, self.model)
         else:
             self.model = load_weights(AutoModelForCausalLM, source, runtime)
             kind = ChatFormat if tokenizer.chat_template else TranscriptFormat
             self.format = kind(tokenizer, self.model)
-        self.positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 2048
-        self.batch_size = runtime.batch_size
+        window = getattr(config.get_text_config(), "max_position_embeddings", None)
+        self.positions = window or getattr(config, "n_positions", None) or 2048
+        # A recurrent model takes no attention mask, so padding would change its responses.
+        is_recurrent = config.model_type == "rwkv"
+        self.batch_size = 1 if is_recurrent else runtime.batch_size
         # transformers cannot generate with TransferTransfo's token types.
         self.is_packed = network.is_packable(self.model) and bool(fast.is_on() or tuned)
         if self.is_packed:
             network.prepare_for_packing(self.model)
             network.prepare_for_inference(self.model)
 
-    @torch.inference_mode()
-    def respond(self, requests: Sequence[Request], sampling: Sampling, label: str) -> list[Reply]:
-        limit = self.positions - sampling.max_tokens
-        if limit < 8:
+    def respond(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> Iterator[tuple[int, Reply]]:
+        room = self.positions - sampling.max_tokens
+        if room < 8:
             raise InputError(f"--max-tokens must stay below the model's {self.positions} positions")
-        prompts = [self.format.prompt(r.history, r.system_prompt, limit) for r in requests]
-        drafts = [_Draft(prompt, r.seed) for prompt, r in zip(prompts, requests, strict=True)]
+        limit = self.positions if self.model.config.is_encoder_decoder else room
+        drafts = [
+            _Draft(place, self.format.prompt(each.history, each.system_prompt, limit), each.seed)
+            for place, each in enumerate(requests)
+        ]
         decode = self._decode_packed if self.is_packed else self._decode_padded
-        with tqdm(total=len(drafts), desc=label, unit="response", disable=None, leave=None) as bar:
-            for batch in _batches(drafts, self.batch_size, sampling.max_tokens):
+        for batch in _batches(drafts, self.batch_size, sampling.max_tokens):
+            with torch.inference_mode():
                 decode(batch, sampling)
-                bar.update(len(batch))
-        return [Reply(self.format.text(draft.tokens), not draft.ended) for draft in drafts]
+            yield from ((draft.place, self._reply(draft)) for draft in batch)
+
+    def _reply(self, draft: _Draft) -> Reply:
+        text = self.format.text(draft.tokens)
+        opening = self.format.tokenizer.decode(draft.prompt.ids[-4:]).rstrip()
+        reply = without_thinking("<think>" * opening.endswith("<think>") + text, not draft.ended)
+        is_shortened = draft.prompt.is_shortened and not reply.reason
+        return reply._replace(reason=SHORTENED) if is_shortened else reply
 
     def details(self) -> dict[str, Any]:
         return {
             "format": self.format.name,
             "precision": str(self.model.dtype).removeprefix("torch."),
             "loses_style": self.format.loses_style,
+            "adaptations": [ADAPTATIONS[each] for each in self.format.adaptations],
         }
 
     def _advance(self, drafts: list[_Draft], logits: Tensor, sampling: Sampling) -> list[int]:
@@ -102,13 +126,17 @@ class LocalModel:
             return torch.full_like(logits, -torch.inf).scatter(1, tokens[:, None], 0)
 
         width = max(len(draft.prompt.ids) for draft in drafts)
-        padded = [[-1] * (width - len(draft.prompt.ids)) + draft.prompt.ids for draft in drafts]
+        rows = [(draft.prompt.ids, [-1] * (width - len(draft.prompt.ids))) for draft in drafts]
+        # An encoder counts positions from the left, whatever the mask says.
+        is_encoded = self.model.config.is_encoder_decoder
+        padded = [ids + padding if is_encoded else padding + ids for ids, padding in rows]
         ids = torch.tensor(padded, device=self.model.device)
         # A fresh config, so that none of the model's own sampling settings apply.
         self.model.generation_config = GenerationConfig(
             max_new_tokens=sampling.max_tokens,
             eos_token_id=sorted(self.format.end_tokens) or None,
             pad_token_id=0,
+            decoder_start_token_id=self.model.generation_config.decoder_start_token_id,
         )
         self.model.generate(
             ids.clamp(0), attention_mask=ids.ge(0).long(), logits_processor=[choose]
@@ -149,8 +177,8 @@ class CachedSteps:
 
 
 class _Draft:
-    def __init__(self, prompt: Prompt, seed: str) -> None:
-        self.prompt = prompt
+    def __init__(self, place: int, prompt: Prompt, seed: str) -> None:
+        self.place, self.prompt = place, prompt
         self.generator = random.Random(seed)
         self.tokens: list[int] = []
         self.ended = False

@@ -1,7 +1,9 @@
 """How each kind of model is shown a history, and where its turn ends."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
@@ -11,24 +13,32 @@ from userfiles import InputError
 
 BOS, EOS, PAD = "<bos>", "<eos>", "<pad>"
 SPEAKER_TOKENS = {"user": "<user>", "system": "<system>"}
+# What a chat model may refuse, and what is then done instead.
+SYSTEM_ROLE, ASSISTANT_FIRST = "system role", "assistant first"
+ADAPTATIONS = {
+    SYSTEM_ROLE: "the system prompt was put before the first user turn",
+    ASSISTANT_FIRST: "histories that began with the assistant got an empty user turn first",
+}
 
 
 @dataclass(frozen=True)
 class Prompt:
     ids: list[int]
     types: list[int] | None = None
+    is_shortened: bool = False
 
 
 class Format:
     name: str
     end_tokens: set[int]
+    adaptations: frozenset[str] = frozenset()
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
         added = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self.control = re.compile("|".join(map(re.escape, added)) or "(?!)")
 
-    @property
+    @cached_property
     def loses_style(self) -> bool:
         """Whether the tokenizer can write neither capitals nor a sign without spaces around it."""
         again = self.tokenizer.decode(self.encode("Well-known"))
@@ -94,6 +104,9 @@ class ChatFormat(Format):
         # Many templates insist that the user speaks first.
         if history[0].speaker == "system":
             history = [Turn("user", ""), *history]
+        if system_prompt and not self._takes_system_prompt:
+            self.adaptations = frozenset({SYSTEM_ROLE})
+        whole = history
         while len(ids := self.encode(self._render(history, system_prompt, True))) > limit:
             if len(history) > 2:
                 history = history[2:]
@@ -101,10 +114,23 @@ class ChatFormat(Format):
                 history = [Turn("user", text[len(text) // 8 + 1 :])]
             else:
                 raise InputError("the system prompt alone is longer than the model can read")
-        return Prompt(ids)
+        return Prompt(ids, is_shortened=history is not whole)
+
+    def text(self, tokens: list[int]) -> str:
+        """With the marks around thinking, which some tokenizers count as special."""
+        whole = self.tokenizer.decode([token for token in tokens if token not in self.end_tokens])
+        return self.control.sub(lambda found: found[0] * found[0].endswith("think>"), whole).strip()
+
+    @cached_property
+    def _takes_system_prompt(self) -> bool:
+        """Some templates refuse one, and some leave it out in silence."""
+        try:
+            return "\u2603" in self._render([Turn("user", "a")], "\u2603", True)
+        except InputError:
+            return False
 
     def _render(self, history: list[Turn], system_prompt: str, open_turn: bool) -> str:
-        messages = chat_messages(history, system_prompt)
+        messages = chat_messages(history, system_prompt, self.adaptations)
         try:
             return self.tokenizer.apply_chat_template(
                 [message | {"content": self.defuse(message["content"])} for message in messages],
@@ -133,19 +159,61 @@ class TranscriptFormat(Format):
         ]
         bos = [] if self.tokenizer.bos_token_id is None else [self.tokenizer.bos_token_id]
         ids = self.encode(self.defuse("\n".join([*lines, "B:"])))
-        return Prompt(bos + ids[-(limit - len(bos)) :])
+        return Prompt(bos + ids[-(limit - len(bos)) :], is_shortened=len(bos + ids) > limit)
 
     def text(self, tokens: list[int]) -> str:
         # GPT's tokenizer has no line break, so the next label is the only sign of a new turn.
         return re.split(r"\n|(?:^|\s)(?:[AB]:|[ab] :)", super().text(tokens))[0].strip()
 
 
-def chat_messages(history: list[Turn], system_prompt: str) -> list[dict[str, str]]:
-    opening = [{"role": "system", "content": system_prompt}] if system_prompt else []
-    return opening + [
+class EncoderFormat(Format):
+    """For encoder-decoder models. BlenderBot was trained on dialogs, and others on instructions."""
+
+    def __init__(self, tokenizer: Any, model: Any) -> None:
+        super().__init__(tokenizer)
+        self.end_tokens = _end_of_text(tokenizer, model)
+        self.kind = model.config.model_type
+        self.name = "dialog" if self.kind.startswith("blenderbot") else "instruction"
+
+    def prompt(self, history: list[Turn], system_prompt: str, limit: int) -> Prompt:
+        whole = history
+        while len(ids := self.tokenizer.encode(self._input(history, system_prompt))) > limit:
+            if len(history) > 1:
+                history = history[1:]
+            elif text := history[-1].text:
+                history = [Turn("user", text[len(text) // 8 + 1 :])]
+            else:
+                raise InputError("the system prompt alone is longer than the model can read")
+        if self.kind == "blenderbot" and ids[-1:] != [self.tokenizer.eos_token_id]:
+            ids = [*ids[1 - limit :], self.tokenizer.eos_token_id]
+        return Prompt(ids or [self.tokenizer.eos_token_id], is_shortened=history is not whole)
+
+    def _input(self, history: list[Turn], system_prompt: str) -> str:
+        turns = [(t.speaker == "user", self.defuse(" ".join(t.text.split()))) for t in history]
+        if self.kind == "blenderbot":  # as its chat template has it
+            return "  ".join(" " * is_user + text for is_user, text in turns)
+        if self.name == "dialog":
+            return "\n".join(text for _, text in turns)
+        lines = [f"{'A' if is_user else 'B'}: {text}" for is_user, text in turns]
+        instruction = self.defuse(system_prompt) or "Write B's next turn in this conversation."
+        return "\n".join([instruction, *lines, "B:"])
+
+
+def chat_messages(
+    history: list[Turn], system_prompt: str, refused: Collection[str] = ()
+) -> list[dict[str, str]]:
+    messages = [
         {"role": "user" if turn.speaker == "user" else "assistant", "content": turn.text}
         for turn in history
     ]
+    needs_user = ASSISTANT_FIRST in refused or (SYSTEM_ROLE in refused and system_prompt)
+    if needs_user and history[0].speaker != "user":
+        messages.insert(0, {"role": "user", "content": ""})
+    if system_prompt and SYSTEM_ROLE in refused:
+        messages[0]["content"] = f"{system_prompt}\n\n{messages[0]['content']}"
+    elif system_prompt:
+        messages.insert(0, {"role": "system", "content": system_prompt})
+    return messages
 
 
 def _end_of_text(tokenizer: Any, model: Any) -> set[int]:

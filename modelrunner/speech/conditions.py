@@ -1,4 +1,4 @@
-"""The forms in which a model can be fed the user's turns. `--setting` names one."""
+"""The forms in which a model can be fed the user's turns. `--conditions` names them."""
 
 from typing import NamedTuple
 
@@ -27,4 +27,5 @@ CONDITIONS = {
     ),
 }
 TRANSCRIPT_KEYS = {name: each.keys for name, each in CONDITIONS.items() if each.keys}
+WRITTEN = "written"  # what results call "gold", which is the paper's word
 RECOGNISED = [name for name, each in CONDITIONS.items() if each.is_recognised]

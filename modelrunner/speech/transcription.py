@@ -1,25 +1,21 @@
-"""Making a REAL set: a recording of each dialog goes through Whisper and is cut into turns."""
+"""Making a REAL set: dialogs' turns, recorded or read aloud, go through Whisper."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
-import soxr
-import torch
 from rapidfuzz.distance import Levenshtein
 from tqdm import tqdm
-from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
 
-from modelrunner.backends.loading import load_pretrained, load_weights
 from modelrunner.dialogs.reading import read_dialogs
-from modelrunner.options import Runtime
+from modelrunner.options import Runtime, require
+from modelrunner.speech import speaking
+from modelrunner.speech.recordings import find_recordings, read_audio, user_turns
 from modelrunner.speech.words import standard_words
-from userfiles import InputError
 from userfiles.source import File
-
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
+lazy from modelrunner.speech.whisper import Whisper
 
 
 @dataclass(frozen=True)
@@ -39,31 +35,49 @@ def transcribe(
     language: str | None = None,
     runtime: Runtime = Runtime(),
 ) -> list[DoubtfulCut]:
-    """Add transcripts from `audio`/<dialog id>.wav, and return the cuts to check by ear."""
+    """Add transcripts from the recordings in `audio`, and return the cuts to check by ear."""
     dialogs = read_dialogs(file)
-    found = {p.stem: p for p in sorted(audio.glob("*")) if p.suffix.lower() in AUDIO_SUFFIXES}
-    if missing := [dialog.id for dialog in dialogs.dialogs if dialog.id not in found]:
-        raise InputError(
-            f"{audio}: {len(missing)} dialogs have no recording, such as {missing[0]}.wav"
-        )
-    for dialog in dialogs.dialogs:
-        _read_audio(found[dialog.id], 16_000, frames=1)  # fail before the slow part
-    recogniser = Whisper(model, language, runtime)
-    doubts = []
-    for dialog in tqdm(dialogs.dialogs, desc="transcribing", unit="dialog", disable=None):
-        written = [message.text for message in dialog.messages]
-        try:
-            transcript = recogniser.hear(found[dialog.id])
-        except ValueError as error:  # such as a language that the model does not know
-            raise InputError(f"{model}: {error}") from error
+    found = find_recordings(dialogs.dialogs, audio)
+    recordings = [(dialog, *each) for dialog, own in found.items() for each in own]
+    for _, path, _ in recordings:
+        read_audio(path, 16_000, frames=1)  # fail before the slow part
+    whisper, doubts = Whisper(model, language, runtime), []
+    transcripts = whisper.hear(read_audio(path, whisper.rate) for _, path, _ in recordings)
+    bar = tqdm(transcripts, "transcribing", len(recordings), unit="recording", disable=None)
+    for (dialog, _, messages), transcript in zip(recordings, bar, strict=True):
+        written = [message.text for message in messages]
         heard, doubtful = cut_into_turns(written, transcript)
-        dialogs.add_transcripts(setting, zip(dialog.messages, heard, strict=True))
-        doubts += [
-            DoubtfulCut(dialog.id, turn, _around(written, turn), _around(heard, turn))
-            for turn in doubtful
-        ]
+        dialogs.add_transcripts(setting, zip(messages, heard, strict=True))
+        doubts += [DoubtfulCut(dialog, n, _around(written, n), _around(heard, n)) for n in doubtful]
     dialogs.write(out)
     return doubts
+
+
+def speak_and_transcribe(
+    file: File,
+    out: Path | str,
+    model: str = "openai/whisper-base",
+    setting: str = "real",
+    language: str | None = None,
+    runtime: Runtime = Runtime(),
+    noise: float | None = None,
+    voices: Sequence[str] = speaking.VOICES,
+) -> None:
+    """The voices take the dialogs in turn. `noise` is in decibels below the speech."""
+    dialogs = read_dialogs(file)
+    require(noise is None or -30 <= noise <= 100, "--noise must be from -30 to 100, such as 5")
+    speaking.find_piper()
+    for voice in voices:
+        speaking.voice_files(voice)  # fail before the slow part
+    whisper, generator = Whisper(model, language, runtime), np.random.default_rng(0)
+    for place, voice in enumerate(voices):
+        turns = [t for dialog in dialogs.dialogs[place :: len(voices)] for t in user_turns(dialog)]
+        sounds = speaking.speak([turn.text for turn in turns], voice, whisper.rate)
+        if noise is not None:
+            sounds = (speaking.with_noise(sound, noise, generator) for sound in sounds)
+        bar = tqdm(whisper.hear(sounds), voice, len(turns), unit="turn", disable=None)
+        dialogs.add_transcripts(setting, zip(turns, bar, strict=True))
+    dialogs.write(out)
 
 
 def cut_into_turns(turns: list[str], transcript: str) -> tuple[list[str], list[int]]:
@@ -101,47 +115,6 @@ def cut_into_turns(turns: list[str], transcript: str) -> tuple[list[str], list[i
 def _words(text: str) -> list[str]:
     """Token by token, as a cut can fall between any two."""
     return [word for token in text.split() for word in standard_words(token)]
-
-
-class Whisper:
-    def __init__(self, source: str, language: str | None, runtime: Runtime) -> None:
-        self.processor = load_pretrained(AutoProcessor, source, runtime)
-        self.model = load_weights(AutoModelForSpeechSeq2Seq, source, runtime)
-        self.language = language
-
-    def hear(self, recording: Path) -> str:
-        rate = self.processor.feature_extractor.sampling_rate
-        samples = _read_audio(recording, rate)
-        is_long = len(samples) > self.processor.feature_extractor.n_samples
-        features = self.processor(
-            samples,
-            sampling_rate=rate,
-            return_tensors="pt",
-            truncation=False,
-            padding="longest" if is_long else "max_length",
-            return_attention_mask=True,
-        ).to(self.model.device, self.model.dtype)
-        torch.manual_seed(0)
-        tokens = self.model.generate(
-            **features,
-            language=self.language,
-            return_timestamps=True,
-            # Whisper's own cure for loops: sample again when a window comes out repetitive.
-            temperature=(0.0, 0.2, 0.4, 0.6),
-            compression_ratio_threshold=1.35,
-            logprob_threshold=-2.0,
-        )
-        return self.processor.batch_decode(tokens, skip_special_tokens=True)[0]
-
-
-def _read_audio(path: Path, rate: int, frames: int = -1) -> np.ndarray:
-    try:
-        samples, own_rate = soundfile.read(path, frames, dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{path}: not readable as audio ({error.error_string})") from error
-    if not len(samples):
-        raise InputError(f"{path}: the recording is empty")
-    return soxr.resample(samples.mean(axis=1), own_rate, rate)
 
 
 def _around(turns: list[str], cut: int) -> str:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from modelrunner.backends.local import LocalModel
 from modelrunner.backends.prompts import TransferTransfoFormat
-from modelrunner.backends.protocol import Request
+from modelrunner.backends.protocol import Request, replies_of
 from modelrunner.dialogs.examples import Distractors, Example, draw, make_examples
 from modelrunner.dialogs.reading import DialogFile, read_dialog_files
 from modelrunner.options import Distortion, Runtime, Sampling, require
@@ -75,9 +75,9 @@ def run(
     if not plan.f1:
         return outcomes
     requests = [Request(e.history(plan.history_turns, heard=True), e.id) for e in examples]
-    replies = model.respond(requests, plan.sampling, "responding")
+    replies = replies_of(model, requests, plan.sampling)
     return [
-        outcome._replace(f1=unigram_f1(reply.text, example.target))
+        outcome._replace(f1=unigram_f1(reply.text or "", example.target))
         for outcome, reply, example in zip(outcomes, replies, examples, strict=True)
     ]
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from analysis.render import render
+from analysis.render import figure_files, render
 from analysis.render.figures import diverging_bars
 from analysis.report import build_report
 from analysis.results import Study
@@ -55,10 +55,13 @@ def test_names_stay_text_in_html_markdown_and_the_terminal(report):
 
 
 def test_latex_compiles_whatever_the_systems_are_called(report, tmp_path):
-    (tmp_path / "r.tex").write_text(render(report, "latex"))
+    (tmp_path / "r.tex").write_text(render(report, "latex", figures=""))
+    for name, draw in figure_files(report).items():
+        (tmp_path / name).write_bytes(draw())
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "r.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
+    assert "figure-2-ratings.pdf" in done.stdout.replace("\n", "")
 
 
 @settings(max_examples=60)
@@ -81,6 +84,6 @@ def test_a_winners_star_is_explained_and_a_wide_scales_ends_are_named():
     rows[0] = (0, "a", "ana", 25)
     table = pd.DataFrame(rows, columns=["snippet", "system", "annotator", "rating"])
     report = build_report(table, Scale(0, 100, ("Awful", *["Between"] * 99, "Perfect")))
-    assert "* Above every other system" in render(report, "html")
-    figure = diverging_bars(report.results[0])
+    assert "* Better than every other system" in render(report, "html")
+    figure = diverging_bars(report.results[0]).save("svg").decode()
     assert [label in figure for label in ("Awful", "Between", "Perfect")] == [True, False, True]

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 
 from analysis.power import Goal, Variation, plan_study, power_of, variation_of_pilot
@@ -79,10 +80,11 @@ def test_scores_by_wer():
 
 def test_the_slope_over_wer_is_that_of_least_squares(ratings):
     scores = ratings[ratings.system == "system-0"].groupby("snippet").rating.mean()
-    line = stats.linregress(scores.index % 7 / 2, scores)
+    line = sm.OLS(scores.to_numpy(), sm.add_constant(scores.index % 7 / 2)).fit(cov_type="HC2")
     wer = {"all": {str(number): number % 7 / 20 for number in scores.index}}
     slope = result(ratings, wer=wer).by_wer.slopes["system-0"]
-    assert slope.high == pytest.approx(line.slope + stats.t.ppf(0.975, 98) * line.stderr)
+    assert slope.value == pytest.approx(line.params[1])
+    assert slope.high - slope.value == pytest.approx(2 * line.bse[1], rel=0.03)
 
 
 def test_what_is_said_of_annotators():

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from annotate.crowd import recruiting
 from annotate.models import Assignment, Rating, Study
-from annotate.results.browsing import browse
+from annotate.results.browsing import Selection, entries
 from tests.annotate.helpers import Visitor, add_snippets, assign, export, upload, url
 from tests.support.installation import snippet_records
 
@@ -74,10 +74,10 @@ def test_the_browser_sorts_by_wer_disagreement_and_gap(study):
 
     for annotator in assign(study, "ana=1-4", "ben=1-4"):
         Visitor(annotator.link).start().rate(judge=judge(annotator.name))
-    top = {
-        sort: browse(study.sets.get(), study.questions.get(), sort, slice(0, 3))[0]
-        for sort in ("wer", "disagreement", "gap")
-    }
+    top = {}
+    for sort in ("wer", "disagreement", "gap"):
+        selection = Selection(study, study.questions.get(), sort=sort)
+        [top[sort]] = entries(selection, selection.ids()[:1])
     assert top["wer"].snippet.wer == max(study.snippets().values_list("wer", flat=True))
     assert (top["disagreement"].snippet.number, top["disagreement"].disagreement) == (2, 0.5)
     assert (top["gap"].snippet.number, top["gap"].gap) == (3, 2)

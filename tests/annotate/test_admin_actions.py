@@ -254,13 +254,13 @@ def test_the_dashboard_counts_work_and_shows_flags(admin, study, ana):
     ana.tab.send(ana.tab.form() | {"comment": "cut off"})
     page = admin.get(url("dashboard", study)).text
     assert ("2 of 3" in page, "<b>1</b> flag" in page, "cut off" in page) == (True, True, True)
-    assert "2 of 3" in admin.get(reverse("studies")).text
+    assert "2 of 10" in admin.get(reverse("studies")).text
 
 
 def test_the_snippet_browser_and_the_preview_go_where_they_are_asked(admin, study):
     second = add_snippets(snippet_records(25, "second")).sets.last()
     for query in ({"page": 2}, {"number": 21}):
-        page = admin.get(url("snippets", study), {"set": second.pk, **query}).text
+        page = admin.get(url("snippets", study), {"set": second.name, **query}, follow=True).text
         assert re.findall(r"<h2>Snippet (\d+)", page) == ["21", "22", "23", "24", "25"]
     assert "Reply 2 kind" in admin.get(url("preview", study), {"number": 12}).text
 

@@ -25,7 +25,7 @@ def test_text_that_is_not_markdown_loses_no_character(text):
 
 @pytest.mark.parametrize("text", PLAIN)
 def test_nor_does_it_beside_markdown(text):
-    assert visible(f"**So:**\n\n{text}") == f"So:\n{text}\n"
+    assert visible(f"**So:**\n\n{text}") == f"So:\n{text}"
 
 
 @pytest.mark.parametrize(

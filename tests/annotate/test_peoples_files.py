@@ -145,7 +145,7 @@ def test_context_is_shown_to_annotators_and_survives_an_export(db, saved, tmp_pa
     assert "2 rows. history: history; context: Persona, Expected; systems: A" in said
     rebuilt = import_study(export(Study.named("s"), tmp_path / "out"), "copy")
     page = Visitor(assign(rebuilt, "ana=1")[0].link).start().text
-    assert re.findall(r'<d[td] dir="auto">(.*?)<', page) == [
+    assert re.findall(r'<(?:dt|dd><p) dir="auto"[^>]*>(.*?)<', page) == [
         "Persona",
         "I am &lt;b&gt;a pilot.",
         "Expected",

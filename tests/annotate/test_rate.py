@@ -44,7 +44,7 @@ def test_the_order_is_the_same_on_every_visit(ana):
 
 def test_mostly_hebrew_text_runs_from_the_right_whatever_its_first_word(db):
     study = add_snippets([snippet_records(1)[0] | {"responses": {"x": "iPhone הוא טלפון טוב."}}])
-    assert 'dir="rtl">iPhone' in Visitor(assign(study, "ana=1")[0].link).start().text
+    assert 'dir="rtl" class="text">iPhone' in Visitor(assign(study, "ana=1")[0].link).start().text
 
 
 def test_identical_responses_are_two_ratings(db):
@@ -68,7 +68,9 @@ def test_saving_twice_is_harmless_and_a_change_keeps_the_earlier_value(study, an
     ana.post(address, form | {"seconds": "99"})
     assert ratings_table(study).equals(before)
     assert ana.get(address).content.count(b'value="2" required checked') == 4
-    ana.post(address, form | {"r1q1": 5})
+    assert ana.post(address, form | {"r1q1": 5}).status_code == 409
+    ana.page = ana.get(address)
+    ana.post(address, ana.form(lambda _: 2) | {"r1q1": 5})
     assert [(c.earlier_value, c.rating.value) for c in RatingChange.objects.all()] == [(2, 5)]
     assert set(ratings_table(study).seconds) == {7.5}
 

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -52,7 +50,7 @@ def test_the_dashboard_measures_against_what_is_needed_and_asks_before_it_renews
 
 
 def test_signing_in_again_after_an_action_leads_to_its_page(server, admin):
-    admin.context.clear_cookies(name=re.compile("session"))
+    admin.context.clear_cookies(name="misheard-admin")
     manage(admin, "ben", "Revoke link")
     admin.get_by_label("Username").fill("admin")
     admin.get_by_label("Password").fill(server.password)

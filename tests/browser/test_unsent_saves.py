@@ -1,9 +1,10 @@
 """The last thing a person entered is what is stored, or they are told."""
 
 import random
+from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.support.chromium import assert_accessible, at_snippet, rate_by_keyboard
 from tests.support.installation import Installation, snippet_records
@@ -11,10 +12,15 @@ from tests.support.rater import Rater
 
 # In one step, so that no answer from the server can turn the page halfway through.
 ENTER = """([address, point]) => {
-    if (location.href !== address) return false;
+    const isReady = document.readyState === "complete" && !document.querySelector("dialog[open]");
+    if (location.href !== address || !isReady) return false;
     for (const input of document.querySelectorAll(`.scale [value="${point}"]`)) input.click();
     document.querySelector("#save").click();
     return true;
+}"""
+CHOOSE_AND_SEE_IF_EMPTY = """() => {
+    document.querySelector("[data-choice=replace]")?.click();
+    return document.body.dataset.queue === "empty";
 }"""
 
 
@@ -130,28 +136,27 @@ def test_any_run_of_saves_drops_and_reloads_ends_with_the_last_entry(page, seed)
             route.fetch()
         route.abort()
 
-    def answer_questions(tabs):
-        for tab in tabs:
-            tab.evaluate("document.querySelector('[data-choice=replace]')?.click()")
+    def despite_page_loads(action, *arguments):
+        for _ in range(5):  # a tab moves on by itself when its save is through
+            with suppress(Error):
+                return action(*arguments)
+        raise AssertionError("the page keeps loading")
 
     page.context.route("**", carry)
     tabs = [page, tab_of(page)]
     for _ in range(14):
         network, tab = chance.choice(["up", "down", "loses answers"]), chance.choice(tabs)
         page.wait_for_timeout(60)
-        for each in tabs:
-            each.wait_for_load_state()
-        if tab.url != page.first or tab.locator("dialog[open]").count() or chance.random() < 0.3:
-            tab.goto(page.first)
-        if last is None or chance.random() < 0.8:
-            point = chance.choice([point for point in "12345" if point != last])
-            last = point if tab.evaluate(ENTER, [page.first, point]) else last
+        if chance.random() < 0.3 or tab.url != page.first:
+            despite_page_loads(tab.goto, page.first)
+        point = chance.choice([point for point in "12345" if point != last])
+        if chance.random() < 0.8 and despite_page_loads(tab.evaluate, ENTER, [page.first, point]):
+            last = point
     network = "up"
-    for tab in tabs:
-        tab.goto(page.link)
-    for _ in range(200):
-        answer_questions(tabs)
-        if all(tab.locator("body[data-queue=empty]").count() for tab in tabs):
+    tabs.pop().close()
+    despite_page_loads(page.goto, page.link)
+    for _ in range(400):
+        if despite_page_loads(page.evaluate, CHOOSE_AND_SEE_IF_EMPTY):
             break
         page.wait_for_timeout(50)
     assert stored(page) == {last}

@@ -11,7 +11,7 @@ from django.core.management import CommandError
 from modelrunner.backends.local import LocalModel
 from modelrunner.dialogs.reading import SAMPLE, read_dialogs
 from modelrunner.fast import onednn
-from modelrunner.record import describe
+from modelrunner.provenance import describe
 from tests.annotate.helpers import command
 from tests.support.installation import Installation, write_lines
 

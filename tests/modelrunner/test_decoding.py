@@ -8,8 +8,8 @@ from scipy.stats import chisquare
 from transformers.activations import NewGELUActivation
 
 from modelrunner.backends.local import CachedSteps, LocalModel
-from modelrunner.backends.prompts import Prompt
-from modelrunner.backends.protocol import Request
+from modelrunner.backends.prompts import ChatFormat, Prompt
+from modelrunner.backends.protocol import Request, replies_of
 from modelrunner.backends.sampling import sample
 from modelrunner.dialogs.examples import Turn
 from modelrunner.fast import network
@@ -74,18 +74,18 @@ def test_other_architectures_get_the_same_responses_through_transformers(tiny_ba
     padded.model.to(packed.model.device)
     padded.is_packed = False
     sampling = Sampling(temperature=0.01, max_tokens=5)
-    assert padded.respond(REQUESTS, sampling, "") == packed.respond(REQUESTS, sampling, "")
+    assert replies_of(padded, REQUESTS, sampling) == replies_of(packed, REQUESTS, sampling)
 
 
 def test_a_response_does_not_depend_on_its_batch(checkpoint):
     sampling = Sampling(temperature=0.01, max_tokens=5)
     together, alone = (LocalModel(checkpoint, Runtime(batch_size=size)) for size in (8, 1))
-    assert together.respond(REQUESTS, sampling, "") == alone.respond(REQUESTS, sampling, "")
+    assert replies_of(together, REQUESTS, sampling) == replies_of(alone, REQUESTS, sampling)
 
 
 def test_a_chat_model_answers_through_its_template_and_stops_at_the_end_of_its_turn(chat):
     request = Request([Turn("user", "What is the capital of France?")], "0", "Answer briefly.")
-    [reply] = chat.respond([request], Sampling(temperature=0), "")
+    [reply] = replies_of(chat, [request], Sampling(temperature=0))
     assert "Paris" in reply.text
     assert not reply.was_cut
 
@@ -103,3 +103,27 @@ def test_a_long_history_loses_its_beginning(chat, checkpoint, tiny_bases):
         ids = model.format.prompt(history, "", 80).ids
         assert len(ids) <= 80
         assert "last" in model.format.tokenizer.decode(ids)
+
+
+def test_an_encoder_decoder_model_answers_as_with_transformers():
+    model = LocalModel("google/flan-t5-small")
+    requests = [*REQUESTS[:3], Request([Turn("user", "word " * 900 + "Do you like cats?")], "0")]
+    replies = replies_of(model, requests, Sampling(temperature=0, max_tokens=12))
+    for request, reply in zip(requests, replies, strict=True):
+        ids = torch.tensor([model.format.prompt(request.history, "", model.positions).ids])
+        theirs = model.model.generate(ids.to(model.model.device), max_new_tokens=12)[0]
+        assert reply.text == model.format.text(theirs.tolist()) != ""
+    assert [reply.reason for reply in replies] == ["", "", "", "shortened"]
+
+
+@pytest.mark.parametrize("on_system", ["{{ raise_exception('System role not supported') }}", ""])
+def test_a_template_that_takes_no_system_prompt_gets_it_in_the_first_turn(tiny_bases, on_system):
+    model = LocalModel(tiny_bases["gpt2"])
+    model.format.tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'system' %}"
+        + on_system
+        + "{% else %}[{{ m.content }}]{% endif %}{% endfor %}"
+    )
+    chat = ChatFormat(model.format.tokenizer, model.model)
+    prompt = chat.prompt([Turn("user", "Hi")], "Be brief.", 100)
+    assert chat.tokenizer.decode(prompt.ids) == "[Be brief.\n\nHi]"

@@ -16,7 +16,7 @@ from modelrunner.backends.local import LocalModel
 from modelrunner.dialogs.reading import SAMPLE
 from modelrunner.generation import Generation, System, generate
 from modelrunner.options import Runtime, Sampling
-from modelrunner.record import describe
+from modelrunner.provenance import describe
 from tests.support.installation import free_port, wait_for_port, write_lines
 from userfiles import InputError
 

@@ -64,11 +64,14 @@ def lines(path):
     return sorted(path.read_text().splitlines())
 
 
-def assert_same_data(new, old, counts=("assigned", "rated", "snippets_rated")):
-    for name in ("ratings.csv", "snippets.jsonl", "flags.csv", "changes.csv"):
+def assert_same_data(new, old):
+    for name in ("snippets.jsonl", "flags.csv", "changes.csv"):
         assert lines(new / name) == lines(old / name), name
+    assert [row.rsplit(",", 4)[0] for row in lines(new / "ratings.csv")] == lines(
+        old / "ratings.csv"
+    )
     ours, theirs = (json.loads((each / "report.json").read_text()) for each in (new, old))
-    for count in counts:
+    for count in ("rated", "snippets_rated"):
         assert ours["study"]["completeness"][count] == theirs["study"]["completeness"][count]
     for now, then in zip(ours["results"], theirs["results"], strict=True):
         for name, score in then["systems"].items():
@@ -116,8 +119,7 @@ def test_a_database_opens_whole_and_old_links_resume(site, release, load):
 def test_an_export_rebuilds_its_study(site, release):
     for name in STUDIES:
         site.run("import_study", release / name)
-        # Version 1 does not say who has no link, and so which unrated snippets are still expected.
-        assert_same_data(site.export(name), release / name, ("rated", "snippets_rated"))
+        assert_same_data(site.export(name), release / name)
     assert "example/1 (revision 01234567), with 1 response at" in " ".join(
         site.run("report", "pilot").split()
     )

@@ -35,7 +35,7 @@ class Command(MisheardCommand):
         )
         parser.add_argument("--format", choices=["text", "json"], default="text")
         add_fields(parser, Sampling)
-        add_fields(parser, Runtime)
+        add_fields(parser, Runtime, "concurrency")
 
     def run(self, options: Options) -> None:
         sets = evaluate(

@@ -36,7 +36,16 @@ class Command(MisheardCommand):
             metavar="NAME",
             help="add the true next turn",
         )
+        parser.add_argument(
+            "--conditions",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="CONDITION",
+            help="answer under each, such as: written real wer-sim:0.3",
+        )
         add_distortion(parser, "real")
+        parser.set_defaults(setting=None)
         parser.add_argument(
             "--snippets", type=int, help="for each file (default: 100, or all if it has fewer)"
         )
@@ -66,10 +75,18 @@ class Command(MisheardCommand):
         systems += [_system(text, True) for text in options["control"]]
         if options["reference"]:
             systems.append(System(options["reference"], None))
+        if options["conditions"] and (options["setting"] or options["wer"] is not None):
+            raise InputError("--conditions takes the place of --setting and --wer: use wer-sim:0.3")
+        shared = options["pairs"], options["seed"], options["plain"]
+        conditions = [Distortion.parse(text, *shared) for text in options["conditions"]]
+        setting = options["setting"] or "real"
         plan = from_options(
             Generation,
             options,
-            distortion=from_options(Distortion, options),
+            conditions=conditions,
+            distortion=conditions[0]
+            if conditions
+            else from_options(Distortion, options, setting=setting),
             sampling=from_options(Sampling, options),
         )
         runtime = from_options(Runtime, options)

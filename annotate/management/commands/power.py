@@ -28,6 +28,14 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--ratings-per-snippet", type=int, default=1, help="default: 1, and 2 in the overlap"
         )
+        parser.add_argument("--snippets-per-dialog", type=int, default=1, help="default: 1")
+        parser.add_argument(
+            "--annotators", type=int, help="how many you have; six or more count as a sample"
+        )
+        parser.add_argument("--crowd", action="store_true", help="as many people as it takes")
+        parser.add_argument(
+            "--batch", type=int, default=20, help="snippets for each of a crowd (default: 20)"
+        )
         parser.add_argument(
             "--baseline", action="store_true", help="systems are compared with one only"
         )

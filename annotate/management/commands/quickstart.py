@@ -8,9 +8,8 @@ lazy from tqdm import tqdm
 
 from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
-lazy from annotate.assigning.planning import assign_as_in_the_paper
-lazy from annotate.exchange.quickstart import quickstart_study
 lazy from annotate.hosting.server import reserving
+lazy from annotate.launching.shipped import quickstart_study
 
 
 class Command(MisheardCommand):
@@ -32,6 +31,6 @@ class Command(MisheardCommand):
             links.remember_bind(options["bind"])
             study = quickstart_study(options["dialogs"])
         self.say(f'\nThe study "{study}" is ready. Open a link to rate:')
-        self.say(*(f"  {person}: {person.link}" for person in assign_as_in_the_paper(study)))
+        self.say(*(f"  {person}: {person.link}" for person in study.annotators.outside_the_crowd()))
         # A fresh process, so that the server does not carry torch.
         os.execv(sys.executable, [sys.executable, sys.argv[0], "serve", "--bind", options["bind"]])

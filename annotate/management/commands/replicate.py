@@ -3,11 +3,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from annotate.assigning.coverage import coverage
-from annotate.assigning.planning import assign_as_in_the_paper
-from annotate.exchange.snippet_files import read_snippets
-from annotate.exchange.snippet_import import import_snippets
 from annotate.management.base import MisheardCommand, Options
+lazy from annotate.launching.outcome import links_of
+lazy from annotate.launching.shipped import replication_study
 lazy from modelrunner.paper.recipe import read_recipe
 lazy from modelrunner.paper.replication import Replication
 
@@ -34,7 +32,5 @@ class Command(MisheardCommand):
         if options["dry_run"]:
             return
         self.say(replication.run())
-        study, _ = import_snippets(name, read_snippets(replication.snippets_file), plain=True)
-        people = assign_as_in_the_paper(study)
-        self.say(*coverage(study), "Run serve, and send these links:")
-        self.say(*(f"  {person}: {person.link}" for person in people))
+        study = replication_study(name, replication.snippets_file)
+        self.say(*links_of(study), "Links work while this runs: misheard serve")

@@ -1,9 +1,11 @@
 import importlib
+import re
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from analysis.render import FORMATS, render
+from analysis.render import FIGURE_FORMATS, FORMATS, figure_files, render
+from analysis.results import Report
 from annotate.db.upgrades import prepare_database
 from annotate.exchange.study_file import scales_for
 from annotate.management.base import (
@@ -16,11 +18,11 @@ from annotate.management.base import (
 )
 from annotate.models import Study
 from userfiles import InputError
-from userfiles.writing import write_text
+from userfiles.writing import write_bytes, write_text
 lazy from analysis.report import build_report
 lazy from annotate.results.reporting import study_report
 
-_STATSMODELS_PARTS = ("statsmodels.stats.inter_rater", "statsmodels.stats.multitest")
+_STATSMODELS_PARTS = ("statsmodels.stats.inter_rater",)
 
 
 class Command(MisheardCommand):
@@ -39,6 +41,9 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--exclude", action="append", default=[], metavar="NAME", help="for this report only"
         )
+        parser.add_argument(
+            "--lower-is-better", nargs="*", metavar="QUESTION", help="of all, or of those named"
+        )
         parser.add_argument("--out", type=file_to_write, metavar="FILE", help="default: print it")
 
     def run(self, options: Options) -> None:
@@ -46,6 +51,7 @@ class Command(MisheardCommand):
         choices = {
             "baseline": options["baseline"],
             "exclude": dict.fromkeys(options["exclude"], "left out on request"),
+            "lower_is_better": options["lower_is_better"] == [] or options["lower_is_better"] or (),
         }
         if options["ratings"]:
             report = build_report(
@@ -62,9 +68,19 @@ class Command(MisheardCommand):
             prepare_database()
             report = study_report(Study.named(options["study"]), **choices)
         if options["out"]:
-            write_text(options["out"], render(report, options["format"]))
+            _write(report, options["format"], options["out"])
         else:
             self.say(render(report, options["format"]))
+
+
+def _write(report: Report, format: str, path: Path) -> None:
+    """Figures go beside it, under names that LaTeX and Markdown take as they are."""
+    prefix = re.sub(r"[^A-Za-z0-9-]", "-", path.stem) + "-"
+    if format in FIGURE_FORMATS and (path.is_file() or not path.exists()):
+        for name, draw in figure_files(report, prefix).items():
+            if name.endswith(FIGURE_FORMATS[format]):
+                write_bytes(path.with_name(name), draw())
+    write_text(path, render(report, format, prefix))
 
 
 def _put_off_scipy_stats() -> None:

@@ -28,7 +28,7 @@ class SignIn(LoginView):
 
 
 class SignOut(LogoutView):
-    http_method_names = ("get", "post")  # type: ignore[assignment]
+    http_method_names = ("get", "post")
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("studies")

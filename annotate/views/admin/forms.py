@@ -100,21 +100,12 @@ class QuestionForm(forms.ModelForm):
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        labels = data["labels"] = [line.strip() for line in data.get("labels", "").splitlines()]
         if "low" in data and "high" in data:
             try:
-                points = len(Scale(data["low"], data["high"]).points)
+                lines = data.get("labels", "").splitlines()
+                data["labels"] = list(Scale(data["low"], data["high"]).labelled(lines).labels)
             except InputError as error:
-                raise ValidationError(str(error).capitalize()) from error
-            given = [label for label in labels if label]
-            if len(given) in (0, points):
-                data["labels"] = given
-            elif len(labels) != points and len(given) == 2:
-                data["labels"] = [given[0], *[""] * (points - 2), given[1]]
-            elif len(labels) != points:
-                raise ValidationError(f"Give {points} labels, two for the ends, or none.")
-            if len({label.casefold() for label in given}) < len(given):
-                raise ValidationError("Two points have the same label.")
+                raise ValidationError(f"{str(error).capitalize()}.") from error
         return data
 
 

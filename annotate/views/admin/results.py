@@ -15,7 +15,7 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from annotate.models import Study
-from annotate.results.browsing import SORTS, Selection, entries
+from annotate.results.browsing import SORTS, Selection, entries, written_twins
 from annotate.views.access import study_view
 from userfiles import InputError
 from userfiles.source import whole_number
@@ -55,7 +55,7 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
             place = min(map(ids.index, found))
             query = request.GET.dict() | {"page": place // SNIPPETS_A_PAGE + 1}
             del query["number"]
-            fragment = f"snippet-{ids[place]}"
+            fragment = f"entry-{place % SNIPPETS_A_PAGE + 1}"
             return redirect(reverse("snippets", args=[study.pk], query=query, fragment=fragment))
         messages.warning(request, f"No snippet in this list has the number {number}.")
     context = {
@@ -64,7 +64,7 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
         "filters": [(name, each, getattr(selection, name)) for name, each in options.items()],
         "has_sets": len(sets) > 1,
         "questions": questions,
-        "sorts": SORTS,
+        "sorts": {k: v for k, v in SORTS.items() if k != "loss" or written_twins(study)},
         "page": page,
         "entries": entries(selection, list(page)),
     }
@@ -80,6 +80,8 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
         "article": html.article(document.compose(report)),
         "files": list(export.files),
         "systems": list(dict.fromkeys(name for r in report.results for name in r.systems)),
+        "has_losses": any(result.robustness for result in report.results),
+        "figures": list(export.figures),
         "baseline": export.baseline,
     }
     return render(request, "admin/report.html", context)
@@ -103,13 +105,13 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
 @study_view
 def download(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     with exporting(study, request.GET.get("baseline") or None) as export:
-        if name in export.files:
+        if name in export.files or (name.startswith("figure-") and name in export.figures):
             return attachment(name, b"".join(export.content(name)))
         if name != "export.zip":
             raise Http404
         archive = io.BytesIO()
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
-            for part in export.files:
+            for part in export.names:
                 with writer.open(part, "w", force_zip64=True) as file:
                     file.writelines(export.content(part))
     return attachment(name, archive.getvalue())
@@ -121,4 +123,4 @@ def attachment(name: str, data: bytes) -> HttpResponse:
 
 
 def _chosen(request: HttpRequest, parameter: str, options: list[Any]) -> Any:
-    return next((each for each in options if str(each.pk) == request.GET.get(parameter)), None)
+    return next((each for each in options if each.name == request.GET.get(parameter)), None)

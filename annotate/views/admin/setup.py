@@ -64,7 +64,7 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
     if not place:
         raise InputError("this study has no snippets yet")
     snippet = Snippet.objects.get(pk=place[0])
-    texts = snippet.responses.of_systems().order_by("?").values_list("text", flat=True)
+    texts = snippet.responses.shown().order_by("?").values_list("text", flat=True)
     questions, context = saving.questions_of(study), snippet.context or []
     page = Page(snippet.history, list(texts), questions, {}, study.renders_markdown, context)
     return render(request, "admin/preview.html", {"study": study, "page": page, "place": place})

@@ -1,0 +1,1 @@
+"""Taking a study from its file, STUDY.toml, to annotators' links."""

@@ -1,0 +1,85 @@
+"""What a report may say of a study beyond its ratings. Only what was rated is described."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from django.db.models import Count, Q
+
+from analysis import results
+from annotate.crowd.batches import Standing, standings
+from annotate.db.rows import in_key_order
+from annotate.models import Assignment, Recruitment, Study
+from annotate.results.progress import study_total
+from modelrunner.provenance import describe
+from modelrunner.speech.words import rule
+
+
+def facts_of(study: Study, counted: pd.DataFrame) -> results.Study:
+    """`counted` has the ratings that enter the report."""
+    rated = Assignment.objects.of(study).counting().saved()
+    total, is_ours = study_total(study), not study.has_outside_ratings
+    snippets = sum(each.size for each in study.snippet_sets())
+    snippets_rated = rated.aggregate(count=Count("snippet", distinct=True))["count"]
+    records = list({str(each): each for each in _records(study, counted)}.values())
+    names = set(counted["annotator"].unique())
+    crowd = {p.pk: p.name for p in study.annotators.participants() if p.name in names}
+    return results.Study(
+        title=study.name,
+        # Ratings from elsewhere may have answered other words.
+        wording={each.name: each.text for each in study.questions.all() if is_ours},
+        generation=records,
+        wer_rule=rule(study.has_plain_wer).description,
+        provenance=describe(records, set(counted["system"].unique())),
+        completeness=results.Completeness(total.needed, total.done, snippets, snippets_rated),
+        collected_here=is_ours,
+        has_balanced_order=is_ours and _is_balanced(counted),
+        crowd=sorted(counted.loc[counted["annotator"].isin(crowd.values()), "set"].unique()),
+        recruitment=" ".join(_on_recruitment(study, list(crowd))) if crowd else "",
+    )
+
+
+def _records(study: Study, counted: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    numbers = counted.groupby("set", observed=True)["snippet"].unique()
+    for each in study.sets.filter(name__in=list(numbers.index)):
+        for run in each.generation:
+            if pd.Series(numbers[each.name]).between(run["first"], run["last"]).any():
+                yield in_key_order(run["record"])
+
+
+def _is_balanced(counted: pd.DataFrame) -> bool:
+    """Whether each system stood at each place, and about as often."""
+    shown = counted[counted["same_as"] == ""]
+    for _, rows in shown.groupby("set", observed=True):
+        times = rows.groupby(["system", "position"], observed=True).size().unstack(fill_value=0)
+        least, most = times.min(axis=1), times.max(axis=1)
+        if times.empty or (least == 0).any() or (most - least > (most / 5).clip(lower=1)).any():
+            return False
+    return len(shown) > 0
+
+
+def _on_recruitment(study: Study, people: list[int]) -> Iterator[str]:
+    """From the batches as they were handed out, since the terms may have changed."""
+    every = standings(annotator__study=study)
+    batches: list[Standing] = [batch for pk in people for batch in every[pk] if batch.rated]
+    sizes = sorted({batch.assigned for batch in batches})
+    said = f"Of the annotators, {len(people)} came through a public link"
+    if not sizes:
+        yield f"{said}."
+        return
+    size = f"{sizes[0]} to {sizes[-1]}" if sizes[1:] else str(sizes[0])
+    yield f"{said} and took batches of {size} snippet{'s' * (sizes[-1] > 1)}."
+    terms = Recruitment.objects.get(study=study)
+    if terms.checks:
+        yield f"A batch held {terms.checks} attention check{'s' * (terms.checks > 1)}."
+        failures = (batch.failed for pk in people for batch in every[pk])
+        if max(failures) <= terms.allowed_failures:  # nobody was taken back against the rule
+            by_rule = Q(excluded_because__in=[terms.exclusion_reason, terms.ONE_ANSWER])
+            one_answer = ", or failed one and gave one answer throughout,"
+            yield (
+                f"By a rule fixed in advance, whoever failed more than {terms.allowed_failures}"
+                f"{one_answer * terms.has_instructed_checks} was to be excluded; that applied to "
+                f"{study.annotators.filter(by_rule).count() or 'nobody'}."
+            )
+    if not all(batch.is_done for batch in batches):
+        yield "Ratings from unfinished batches are included."
