@@ -50,7 +50,7 @@ def _on_rating(report: Report) -> Iterator[str]:
         yield f"Responses were rated{f' for {asked}' * bool(asked)} {_on_scale(result.scale)}."
     if report.exclusions:
         yield on_exclusions(report)
-    if study.wer_rule and any(result.by_wer or result.condition_wer for result in results):
+    if study.wer_rule:
         yield f"For word error rates, words were compared {study.wer_rule}."
 
 

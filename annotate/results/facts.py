@@ -1,6 +1,6 @@
 """What a report may say of a study beyond its ratings. Only what was rated is described."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -15,13 +15,17 @@ from modelrunner.provenance import describe
 from modelrunner.speech.words import rule
 
 
-def facts_of(study: Study, counted: pd.DataFrame) -> results.Study:
-    """`counted` has the ratings that enter the report."""
+def facts_of(
+    study: Study, counted: pd.DataFrame, wer: Mapping[str, Collection[str]]
+) -> results.Study:
+    """`counted` has the ratings that enter the report, and `wer` the snippets with a rate."""
     rated = Assignment.objects.of(study).counting().saved()
     total, is_ours = study_total(study), not study.has_outside_ratings
     snippets = sum(each.size for each in study.snippet_sets())
     snippets_rated = rated.aggregate(count=Count("snippet", distinct=True))["count"]
-    records = list({str(each): each for each in _records(study, counted)}.values())
+    numbers = counted.groupby("set", observed=True)["snippet"].unique()
+    has_wer = any(str(n) in wer.get(name, ()) for name, each in numbers.items() for n in each)
+    records = list({str(each): each for each in _records(study, numbers)}.values())
     names = set(counted["annotator"].unique())
     crowd = {p.pk: p.name for p in study.annotators.participants() if p.name in names}
     return results.Study(
@@ -29,7 +33,7 @@ def facts_of(study: Study, counted: pd.DataFrame) -> results.Study:
         # Ratings from elsewhere may have answered other words.
         wording={each.name: each.text for each in study.questions.all() if is_ours},
         generation=records,
-        wer_rule=rule(study.has_plain_wer).description,
+        wer_rule=rule(study.has_plain_wer).description if has_wer else "",
         provenance=describe(records, set(counted["system"].unique())),
         completeness=results.Completeness(total.needed, total.done, snippets, snippets_rated),
         collected_here=is_ours,
@@ -39,8 +43,7 @@ def facts_of(study: Study, counted: pd.DataFrame) -> results.Study:
     )
 
 
-def _records(study: Study, counted: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    numbers = counted.groupby("set", observed=True)["snippet"].unique()
+def _records(study: Study, numbers: pd.Series) -> Iterator[dict[str, Any]]:
     for each in study.sets.filter(name__in=list(numbers.index)):
         for run in each.generation:
             if pd.Series(numbers[each.name]).between(run["first"], run["last"]).any():

@@ -1,10 +1,12 @@
 """Progress, of each annotator and of a study against what it needs."""
 
 import operator
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
 
-from django.db.models import Count, F, IntegerField, Max, Q
+from django.db.models import Case, Count, F, IntegerField, Max, Q, Value, When
 from django.db.models.functions import Greatest
 
 from annotate.db.rows import select
@@ -53,20 +55,28 @@ def progress_rows(study: Study, sets: list[SnippetSet], annotators: list[Annotat
     return list(rows.values())
 
 
-def set_totals(study: Study, sets: list[SnippetSet]) -> list[tuple[SnippetSet, Tally]]:
+def set_totals(sets: list[SnippetSet]) -> list[tuple[SnippetSet, Tally]]:
     """A snippet needs one rating, or the crowd's target, or as many as were planned for it."""
-    terms = Recruitment.objects.filter(study=study).first()
-    least = terms.ratings_per_snippet if terms else 1
+    if not sets:
+        return []
+    studies = {each.study_id for each in sets}
+    terms = Recruitment.objects.filter(study__in=studies)
+    targets = dict(terms.values_list("study", "ratings_per_snippet"))
+    target = Case(
+        *(When(snippet__set__study=pk, then=Value(each)) for pk, each in targets.items()), default=1
+    )
     counts = work_that_counts()
     is_saved = Q(saved_at__isnull=False)
     named_or_saved = Count("pk", filter=counts & (is_saved | Q(batch=None)))
     by_snippet = (
-        Assignment.objects.of(study)
+        Assignment.objects.filter(annotator__study__in=studies)
         .values("snippet", of_set=F("snippet__set"))
         .annotate(
             done=Count("pk", filter=is_saved & Q(annotator__excluded_because="")),
             held=Count("pk", filter=counts),
-            needed=Greatest(named_or_saved, Max("planned"), least, output_field=IntegerField()),
+            needed=Greatest(
+                named_or_saved, Max("planned"), Max(target), output_field=IntegerField()
+            ),
         )
     )
     sql, values = by_snippet.query.sql_with_params()
@@ -81,10 +91,18 @@ def set_totals(study: Study, sets: list[SnippetSet]) -> list[tuple[SnippetSet, T
     totals = []
     for each in sets:
         snippets, tally = found.get(each.pk, (0, Tally()))
-        rest = each.size - snippets
+        rest, least = each.size - snippets, targets.get(each.study_id, 1)
         totals.append((each, tally + Tally(least * rest, 0, least * rest, rest)))
     return totals
 
 
+def study_totals(studies: Sequence[Study]) -> list[Tally]:
+    sets = SnippetSet.objects.filter(study__in=studies, size__gt=0).defer("generation")
+    totals: dict[int, Tally] = defaultdict(Tally)
+    for each, tally in set_totals(list(sets)):
+        totals[each.study_id] += tally
+    return [totals[study.pk] for study in studies]
+
+
 def study_total(study: Study) -> Tally:
-    return sum((tally for _, tally in set_totals(study, study.snippet_sets())), Tally())
+    return study_totals([study])[0]

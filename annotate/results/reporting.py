@@ -34,7 +34,7 @@ def report_on(study: Study, table: pd.DataFrame, **options: Any) -> results.Repo
     if study.has_outside_ratings:  # their points may have had other labels
         scales = {name: replace(scale, labels=()) for name, scale in scales.items()}
     is_out = (table["excluded"] != "") | table["annotator"].isin(list(options.get("exclude", ())))
-    facts = facts_of(study, table[~is_out] if is_out.any() else table)
+    facts = facts_of(study, table[~is_out] if is_out.any() else table, wer)
     report = build_report(
         table, scales, wer=wer, condition_wer=by_condition, study=facts, **options
     )

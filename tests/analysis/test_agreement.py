@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, stats
+from scipy import stats
 from statsmodels.stats.inter_rater import fleiss_kappa
 
-from analysis.agreement import Overlap
+from analysis.overlap import overlaps
+from analysis.panel import Panel
+from analysis.reading.ratings import tidy_ratings
 from analysis.report import build_report
 from analysis.scale import Scale
 
@@ -30,9 +32,14 @@ def agreement(units):
     return build_report(frame(units), Scale()).results[0].agreement
 
 
+def panel(units):
+    table = frame(units)
+    return Panel(tidy_ratings(table.assign(dialog=table["snippet"] // 2)).table, Scale())
+
+
 def overlap(units):
     counts = np.array([np.bincount(unit, minlength=6)[1:] for unit in units])
-    return counts, Overlap(sparse.csr_array(counts.astype(float)), np.arange(len(units)) // 2)
+    return counts, next(overlaps(panel(units)))
 
 
 def units_of(fewest, most):
@@ -76,6 +83,16 @@ def test_our_alpha_is_krippendorffs_with_any_snippet_left_out(units, level):
             assert value == pytest.approx(expected, abs=1e-9)
         else:
             assert np.isnan(value)
+
+
+@given(units_of(3, 5), st.sampled_from(["nominal", "ordinal", "interval"]))
+def test_our_alpha_is_krippendorffs_with_any_annotator_left_out(units, level):
+    _, by_annotator, _ = overlaps(panel(units))
+    for left_out, value in enumerate(by_annotator.alpha(level)[1:]):
+        kept = np.array([np.bincount(u[:left_out] + u[left_out + 1 :], minlength=6) for u in units])
+        if (kept.sum(axis=0) > 0).sum() > 1:
+            expected = krippendorff.alpha(value_counts=kept, level_of_measurement=level)
+            assert value == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(4))

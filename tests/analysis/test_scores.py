@@ -49,7 +49,7 @@ def test_a_winner_needs_the_tests(ratings):
 def test_systems_on_different_snippets_get_welchs_test(ratings):
     a = ratings[(ratings.system == "system-0") & (ratings.snippet <= 30)]
     b = ratings[(ratings.system == "system-1") & (ratings.snippet > 60)]
-    found = result(pd.concat([a, b]))
+    found = result(pd.concat([a, b]).assign(annotator="ana"))
     [comparison] = found.comparisons
     assert not comparison.paired
     assert comparison.p == pytest.approx(stats.ttest_ind(a.rating, b.rating, equal_var=False)[1])

@@ -244,6 +244,7 @@ def test_uploaded_ratings_go_to_the_chosen_set(admin, study):
 
 
 def test_the_report_and_its_downloads_follow_the_chosen_baseline(admin, study, ana):
+    ana.tab.rate()
     for address in (url("report", study), url("download", study, "report.md")):
         assert f"against {SYSTEMS[1]} were" in admin.get(address, {"baseline": SYSTEMS[1]}).text
         assert "between all systems were" in admin.get(address).text

@@ -8,9 +8,11 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
-from annotate.exchange import quickstart
+from annotate.launching import shipped
 from annotate.models import Recruitment
+from annotate.results.reporting import study_report
 from tests.annotate.helpers import Visitor, arrive, assign, command, take_part
+from tests.support.endpoint import echo, endpoint
 from tests.support.installation import SYSTEMS, snippet_records, write_lines
 
 
@@ -186,7 +188,11 @@ def test_admin_replaces_the_password(client, db):
 
 
 def test_quickstart_takes_the_sample_unless_given_dialogs(db, monkeypatch):
-    monkeypatch.setattr(quickstart, "SYSTEMS", quickstart.SYSTEMS[-1:])  # the one with no model
-    assert [(each.name, each.size) for each in quickstart.quickstart_study().snippet_sets()] == [
-        ("sample", 100)
-    ]
+    with endpoint(echo) as server:
+        text = re.sub(r'model = ".*"', f'model = "openai:any@{server.url}"', shipped._QUICKSTART)
+        monkeypatch.setattr(shipped, "_QUICKSTART", text)
+        study = shipped.quickstart_study()
+    assert [(each.name, each.size) for each in study.snippet_sets()] == [("sample", 100)]
+    Visitor(study.annotators.first().link).start().rate(3, lambda text: len(text) % 5 + 1)
+    losses = study_report(study).results[0].robustness
+    assert [each.model for each in losses] == ["DistilGPT2", "SmolLM2"]

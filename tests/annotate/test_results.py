@@ -107,7 +107,7 @@ def test_a_rebuilt_study_is_the_same_study(eventful, tmp_path):
     rebuilt = import_study(first)
     second = export(rebuilt, tmp_path / "second")
     for path in first.iterdir():
-        assert (second / path.name).read_text() == path.read_text(), path.name
+        assert (second / path.name).read_bytes() == path.read_bytes(), path.name
     assert "'=HYPERLINK" in (first / "flags.csv").read_text()
     assert len((first / "changes.csv").read_text().splitlines()) > 1
     assert decisions(rebuilt) == decisions(eventful)
@@ -120,7 +120,7 @@ def test_a_rebuilt_study_is_the_same_study(eventful, tmp_path):
 
 
 def test_an_export_holds_no_link_code_or_platform_id(eventful, tmp_path):
-    text = "".join(path.read_text() for path in export(eventful, tmp_path).iterdir())
+    text = "".join(path.read_text("latin-1") for path in export(eventful, tmp_path).iterdir())
     secrets = [eventful.secret, eventful.recruitment.token, "SECRET-", "dropout", "clicker"]
     secrets += eventful.annotators.values_list("token", flat=True)
     assert [secret for secret in secrets if secret in text] == []
@@ -182,6 +182,7 @@ def test_as_many_sets_as_are_accepted_can_be_got_out(db, tmp_path):
 
 def test_a_foreign_record_of_generation_is_kept_and_pointed_to(db):
     study = add_snippets([snippet_records(1)[0] | {"generation": {"by": "another tool"}}])
+    Visitor(assign(study, "ana=1")[0].link).start().rate()
     about = study_report(study).study
     assert (about.generation, "another program" in about.provenance) == (
         [{"by": "another tool"}],

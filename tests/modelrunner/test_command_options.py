@@ -143,7 +143,7 @@ def test_each_option_of_train_changes_the_weights(tiny_bases, tmp_path):
 def test_transcribe_writes_the_chosen_setting_and_checks_the_language(tmp_path):
     messages = [{"role": "a", "content": "Hi"}, {"role": "b", "content": "Yo"}]
     dialogs = write_lines(tmp_path / "d.jsonl", [{"id": "one", "messages": messages}])
-    soundfile.write(tmp_path / "one.wav", np.zeros(8_000), 8_000)
+    soundfile.write(tmp_path / "one.wav", np.sin(np.arange(8_000)) * np.hanning(8_000), 8_000)
     usual = [
         dialogs,
         "--audio",
@@ -170,7 +170,7 @@ def test_only_a_model_that_loses_case_and_spacing_is_restyled_unless_asked(
         return names, describe([made[0]["generation"]])
 
     names, methods = changed()
-    assert (names, "were restored for gpt." in methods) == ({"gpt"}, True)
+    assert (names, "were restored for gpt;" in methods) == ({"gpt"}, True)
     assert "--same-style restyles all alike" in caplog.text
     caplog.clear()
     assert changed("--verbatim")[0] == set()

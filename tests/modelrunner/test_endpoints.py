@@ -101,9 +101,9 @@ def test_every_kind_of_answer_is_shown_or_counted(ask, caplog):
 
 
 def test_a_model_that_only_thinks_is_an_error(ask):
-    with endpoint(lambda _: completion("", "length")) as server:
-        with pytest.raises(InputError, match="raise --max-tokens"):
-            ask(server)
+    refused = pytest.raises(InputError, match="raise --max-tokens")
+    with endpoint(lambda _: completion("", "length")) as server, refused:
+        ask(server)
 
 
 def test_a_history_that_is_too_long_loses_its_start(ask):

@@ -67,7 +67,7 @@ def test_a_failed_run_resumes_without_redoing_finished_models(checkpoint, tmp_pa
     with pytest.raises(InputError, match="cannot load"):
         generate([SAMPLE], systems, out, PLAN)
     assert not out.exists()
-    systems[1] = System("second", checkpoint, is_control=True)
+    systems[1] = System("second", checkpoint)
     with caplog.at_level(logging.INFO):
         generate([SAMPLE], systems, out, PLAN, advise=True)
     assert "first: already done" in caplog.text

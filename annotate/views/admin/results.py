@@ -35,7 +35,7 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
         raise InputError("this study has no snippets yet")
     options: dict[str, list[Any]] = {
         "set": sets,
-        "system": list(study.systems.all()),
+        "system": list(study.systems.filter(name__in=study.system_names())),
         "annotator": list(study.annotators.only("name", "study")),
     }
     selection = Selection(

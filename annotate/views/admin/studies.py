@@ -10,7 +10,7 @@ from annotate.db.deleting import remove_annotator
 from annotate.db.transactions import writing
 from annotate.hosting import links
 from annotate.models import Annotator, Assignment, Study
-from annotate.results.progress import Tally, progress_rows, set_totals, study_total
+from annotate.results.progress import Tally, progress_rows, set_totals, study_totals
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import UploadForm
 from userfiles.source import clean_text
@@ -22,12 +22,9 @@ FLAGS_SHOWN = 30
 def index(request: HttpRequest) -> HttpResponse:
     every = Study.objects.annotate(size=Sum("sets__size", default=0)).order_by("-pk")
     shows_archive = "archived" in request.GET
+    shown = [each for each in every if (each.status == Study.Status.ARCHIVED) == shows_archive]
     context = {
-        "studies": [
-            (study, study_total(study))
-            for study in every
-            if (study.status == Study.Status.ARCHIVED) == shows_archive
-        ],
+        "studies": list(zip(shown, study_totals(shown), strict=True)),
         "shows_archive": shows_archive,
         "archived": sum(study.status == Study.Status.ARCHIVED for study in every),
         "form": UploadForm(),
@@ -39,7 +36,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     sets = study.snippet_sets()
     people = Paginator(study.annotators.all(), ANNOTATORS_A_PAGE).get_page(request.GET.get("page"))
-    by_set = set_totals(study, sets)
+    by_set = set_totals(sets)
     flags = Assignment.objects.of(study).flagged()
     context = {
         "study": study,
