@@ -1,5 +1,6 @@
 """Do intervals cover, do tests hold their level, and is `power` right? On simulated ratings."""
 
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -13,6 +14,7 @@ from analysis.comparisons import Contrasts, comparisons
 from analysis.panel import Panel
 from analysis.power import Goal, plan_study, variation_of_pilot
 from analysis.results import Estimate
+from analysis.robustness import robustness
 from analysis.scale import Scale
 from analysis.scores import system_scores
 from benchmarks.measure import header, row
@@ -92,6 +94,28 @@ def check_intervals(name: str, studies: int) -> list[str]:
     return [name, *(f"{share:.1%}" for share in np.mean(found, axis=0))]
 
 
+def check_losses(name: str, studies: int) -> list[str]:
+    """Two models, each written and misheard. In the second study they lose the same."""
+    kind, generator = KINDS[name], np.random.default_rng(SEED)
+
+    def found(panel: Panel) -> tuple[list[Estimate], bool]:
+        panel.cells = dict(
+            zip(panel.systems, itertools.product("AB", ["written", "real"]), strict=True)
+        )
+        (loss, _), [compared] = robustness(Contrasts(panel))
+        return [loss.loss, compared.difference], compared.more_robust is not None
+
+    truths = [each.value for each in found(population(kind.world))[0]]
+    shares = [
+        [
+            *map(covers, found(kind.draw(generator, EFFECTS))[0], truths, strict=True),
+            found(kind.draw(generator, [0.4, 0, 0.4, 0]))[1],
+        ]
+        for _ in range(studies)
+    ]
+    return [name, *(f"{share:.1%}" for share in np.mean(shares, axis=0))]
+
+
 def check_power(name: str, studies: int) -> list[str]:
     world, options = PLANS[name]
     generator = np.random.default_rng(SEED)
@@ -129,6 +153,9 @@ def main(studies: int = STUDIES) -> None:
             "design", "mean", "difference", "bucketed kappa", "false, one pair", "false, any pair"
         )
         for cells in pool.map(check_intervals, KINDS, [studies] * len(KINDS)):
+            row(*cells)
+        header("design", "loss", "difference of losses", 'false "more robust"')
+        for cells in pool.map(check_losses, KINDS, [studies] * len(KINDS)):
             row(*cells)
         header("plan", "snippets, dialogs, annotators", "power, planned", "power, simulated")
         for cells in pool.map(check_power, PLANS, [studies] * len(PLANS)):
