@@ -1,57 +1,62 @@
-"""Remake the README's pictures from the quickstart's snippets, with simulated ratings.
+"""Remake the README's pictures from its own study file, with simulated ratings.
 
-python -m scripts.screenshots ~/.misheard/quickstart.jsonl
+python -m scripts.screenshots
 """
 
+import json
 import random
-import sys
+import re
+import shutil
 import tempfile
-from pathlib import Path
 
-from annotate.exchange.snippet_files import read_snippets
+from modelrunner.speech.wer import word_error_rate
 from tests.support.chromium import at_snippet, chromium
 from tests.support.installation import ROOT, Installation
 from tests.support.rater import Rater
 
 IMAGES = ROOT / "docs" / "images"
-STUDY = "Quickstart, with simulated ratings"
-QUALITY = {"original": 4.4, "SmolLM2-written": 3.4, "SmolLM2": 3.0, "DistilGPT2": 2.2}
+QUALITY = {"SmolLM2": (3.7, 2.4), "Flan-T5": (2.9, 0.5)}  # when written, and its fall with WER
 
 
-def main(file: Path) -> None:
-    snippets, generator = read_snippets(file), random.Random(0)
-    quality = {
-        text: generator.gauss(QUALITY[system], 0.8)
-        for snippet in snippets
-        for system, text in snippet.responses.items()
-    }
-    shown = next(n for n, snippet in enumerate(snippets, 1) if n > 3 and len(snippet.history) > 8)
-
-    def judge(text: str) -> int:
-        return min(max(round(generator.gauss(quality.get(text, 1), 0.6)), 1), 5)
-
+def main() -> None:
+    text, generator = (
+        re.search(r"```toml(.*?)```", (ROOT / "README.md").read_text(), re.S)[1],
+        random.Random(0),
+    )
     with (
         tempfile.TemporaryDirectory() as folder,
         Installation(folder) as site,
         chromium() as browser,
     ):
-        site.run("import_snippets", STUDY, file)
-        links = site.assign(STUDY, "ana=1-60", "ben=41-100")
+        (site.folder / "modelrunner").symlink_to(ROOT / "modelrunner")
+        (site.folder / "study.toml").write_text(text)
+        links = re.findall(r"^\w+: (http\S+)", site.run("run", "study.toml"), re.M)
+        lines = (site.export("pilot") / "snippets.jsonl").read_text().splitlines()
+        snippets, quality = [json.loads(line) for line in lines], {}
+        for snippet in snippets:
+            for system, cell in snippet["systems"].items():
+                written, fall = QUALITY[cell["model"]]
+                fed = snippet["inputs"].get(cell["condition"], snippet["history"])
+                rate = word_error_rate(snippet["history"][-1]["text"], fed[-1]["text"]) or 0
+                quality[snippet["responses"][system]] = generator.gauss(written - fall * rate, 0.7)
+
+        def judge(text: str) -> int:
+            return min(max(round(generator.gauss(quality.get(text, 3), 0.6)), 1), 5)
+
         site.serve()
-        rater = Rater(links["ana"]).open()
+        rater = Rater(links[0]).open()
+        shown = next(n for n, each in enumerate(snippets, 1) if n > 3 and len(each["history"]) > 6)
         for _ in range(shown - 1):
             rater.save([judge(text) for text in rater.responses], seconds=20)
-        page = browser.new_page(viewport={"width": 1280, "height": 640})
-        page.goto(links["ana"])
+        page = browser.new_page(viewport={"width": 1280, "height": 760})
+        page.goto(links[0])
         at_snippet(page, shown)
         page.keyboard.type("".join(str(judge(text)) for text in rater.responses[:2]))
         page.screenshot(path=IMAGES / "rating.png")
-        for link in links.values():
+        for link in links:
             Rater(link).open().rate(judge)
-        page.set_viewport_size({"width": 1000, "height": 940})
-        page.goto((site.export(STUDY) / "report.html").as_uri())
-        page.screenshot(path=IMAGES / "report.png")
+        shutil.copy(site.export("pilot") / "figure-1-mishearing.png", IMAGES / "mishearing.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main()
