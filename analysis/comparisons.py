@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -89,7 +90,7 @@ def is_supported(tested: Tested) -> bool:
     return tested.p_holm is not None and tested.p_holm < 0.05
 
 
-def winner(systems: list[str], made: list[Comparison]) -> str | None:
+def winner(systems: list[str], made: Sequence[Comparison]) -> str | None:
     """The system that the tests put ahead of every other, if there is one."""
     wins = Counter(comparison.better for comparison in made)
     return next((name for name in systems if 0 < wins[name] == len(systems) - 1), None)
@@ -103,15 +104,20 @@ def ranking(panel: Panel, scores: dict[str, SystemScore], made: list[Comparison]
         for each in made
     )
     adjusted = _fitted_to_differences(means, made) if is_uneven else {}
-    merit = {name: round(panel.scale.sign * mean, 9) for name, mean in (adjusted or means).items()}
+    merit = {name: panel.scale.sign * mean for name, mean in (adjusted or means).items()}
+    return [replace(each, adjusted_mean=adjusted.get(each.system)) for each in ranks(merit, made)]
+
+
+def ranks(merit: dict[str, float], made: Sequence[Comparison]) -> list[Rank]:
+    merit = {name: round(value, 9) for name, value in merit.items()}
     wins = Counter(each.better for each in made)
     losses = Counter(each.b if each.better == each.a else each.a for each in made if each.better)
-    ranks = []
+    found = []
     for name in merit:
         best, worst = 1 + losses[name], len(merit) - wins[name]
         place = 1 + sum(other > merit[name] for other in merit.values())
-        ranks.append(Rank(name, min(max(place, best), worst), best, worst, adjusted.get(name)))
-    return sorted(ranks, key=lambda each: (each.rank, each.worst, -merit[each.system]))
+        found.append(Rank(name, min(max(place, best), worst), best, worst, None))
+    return sorted(found, key=lambda each: (each.rank, each.worst, -merit[each.system]))
 
 
 def _fitted_to_differences(means: dict[str, float], made: list[Comparison]) -> dict[str, float]:

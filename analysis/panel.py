@@ -1,6 +1,7 @@
 """The ratings of one set and question, as arrays of codes."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,17 @@ class Panel:
         models, conditions = (self._table[each].iloc[first] for each in ("model", "condition"))
         found = zip(self.systems, models, conditions, strict=True)
         return {system: (model, condition) for system, model, condition in found if condition}
+
+    def findings(self, set_name: str, question: str) -> dict[str, Any]:
+        """The fields of `results.Findings`."""
+        return {
+            "set": set_name,
+            "question": question,
+            "snippets": len(self.snippets),
+            "dialogs": int(self.dialog.max()) + 1,
+            "ratings": len(self.as_given.rating),
+            "allows_for_annotators": self.is_a_sample,
+        }
 
     def ratings_of(self, units: np.ndarray) -> np.ndarray:
         sizes = self.unit_size[units]

@@ -18,8 +18,8 @@ from analysis.overlap import overlaps
 from analysis.panel import FEWEST_IN_A_SAMPLE, Panel, group_means
 from analysis.reading.layout import Layout
 from analysis.reading.ratings import Scales
-from analysis.report import load, panels, without_excluded
 from analysis.scale import Scale
+from analysis.tables import load, panels, without_excluded
 from userfiles import InputError
 from userfiles.source import File
 
@@ -164,8 +164,8 @@ def variation_of_pilot(
     ratings: pd.DataFrame | File, scales: Scales = Scale(), layout: Layout = Layout()
 ) -> Variation:
     """The largest of each deviation over the pilot's sets and questions."""
-    table, _ = without_excluded(load(ratings, scales, layout), {})
-    found = filter(None, map(_variation, panels(table, scales).values()))
+    tables, _ = without_excluded(load(ratings, scales, layout), {})
+    found = filter(None, map(_variation, panels(tables.ratings, scales)))
     if not (usable := [each for each in found if np.isfinite(each).all() and each[2] > 0]):
         raise InputError(
             "a pilot needs two systems on the same snippets, and varied ratings by two annotators "

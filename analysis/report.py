@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import logging
 import statistics
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -14,23 +12,29 @@ from analysis import __version__, scores
 from analysis.agreement import agreement, disagreements
 from analysis.annotators import ranking_conflict, summarise_annotators
 from analysis.comparisons import Contrasts, comparisons, ranking, winner
+from analysis.kinds.labels import labels
+from analysis.kinds.preferences import preferences
+from analysis.kinds.remarks import remarks
 from analysis.pairs import annotator_pairs
 from analysis.panel import Panel
 from analysis.reading.layout import Layout
-from analysis.reading.ratings import KEY, Scales, read_ratings, scale_of, tidy_ratings
-from analysis.results import Exclusion, Report, Result, Study
+from analysis.reading.ratings import (
+    KEY,
+    Scales,
+    scale_of,
+)
+from analysis.results import Report, Result, Study
 from analysis.robustness import robustness
 from analysis.scale import Scale
+from analysis.tables import Tables, by_result, load, names_in, present, without_excluded
 from userfiles import InputError
 from userfiles.source import File
-
-log = logging.getLogger(__name__)
 
 MAX_RESULTS = 10_000  # sets times questions: as many as a study can have
 
 
 def build_report(
-    ratings: pd.DataFrame | File,
+    ratings: pd.DataFrame | File | Tables,
     scale: Scales | None = None,
     *,
     baseline: str | None = None,
@@ -41,82 +45,69 @@ def build_report(
     layout: Layout = Layout(),
     lower_is_better: Collection[str] | bool = (),
 ) -> Report:
-    """`scale` is 1-5 unless given. `exclude` has a reason for each annotator to leave out, and
-    `wer` the word error rate of what the models heard, by set and snippet. `layout` says what
-    columns are, where their names do not.
-    `lower_is_better` is true of all questions, or names some. `condition_wer` is like `wer`,
-    by set, condition and snippet.
+    """A table of ratings, of votes or of other answers is known by its columns.
+
+    `scale` is 1-5 unless given. `exclude` has a reason for each annotator to leave out. `wer` has
+    the word error rate of what the models heard, by set and snippet, and `condition_wer` the same
+    by set, condition and snippet. `layout` says what columns are, where their names do not.
+    `lower_is_better` is true of all questions, or names some.
     """
-    scales = scale or Scale()
-    table = load(ratings, scales, layout)
-    if study is None and table.groupby(["set", "question"], observed=True).ngroups > MAX_RESULTS:
+    scales, facts = scale or Scale(), study or Study()
+    tables = load(ratings, scales, layout)
+    _check(tables, baseline, exclude or {}, has_limit=study is None)
+    lower = _lower(tables, lower_is_better)
+    kept, exclusions = without_excluded(tables, exclude or {})
+    report = Report("", facts, baseline, len(names_in(kept, "annotator")), [], exclusions, [])
+    for (set_name, question), rows in by_result(kept.ratings):
+        own = scale_of(question, scales)
+        own = replace(own, lower_is_better=own.lower_is_better or question in lower)
+        panel = Panel(rows, own, set_name in facts.crowd)
+        rates = (wer or {}).get(set_name, {}), (condition_wer or {}).get(set_name, {})
+        report.results.append(_result(set_name, question, panel, baseline, *rates))
+    for (set_name, question), rows in by_result(kept.votes):
+        is_lower, is_crowd = question in lower, set_name in facts.crowd
+        report.preferences.append(preferences(rows, is_lower, facts.cells, baseline, is_crowd))
+    for (set_name, question), rows in by_result(kept.answers):
+        if rows["kind"].iloc[0] == "text":
+            report.remarks.append(remarks(rows, set_name in facts.crowd))
+        else:
+            known = facts.labels.get(question, [])
+            report.labels.append(labels(rows, known, baseline, set_name in facts.crowd))
+    if scale is None and kept.ratings is not None:
+        report.notes += _on_the_assumed_scale(kept.ratings["rating"])
+    report.signature = _signature(kept, report)
+    return report
+
+
+def _check(tables: Tables, baseline: str | None, exclude: Collection[str], has_limit: bool) -> None:
+    counts = (t.groupby(["set", "question"], observed=True).ngroups for t in present(tables))
+    if has_limit and sum(counts) > MAX_RESULTS:
         raise InputError(f"more than the limit of {MAX_RESULTS:,} combinations of set and question")
-    if baseline is not None and baseline not in table["system"].cat.categories:
-        known = ", ".join(table["system"].cat.categories)
+    if baseline is not None and baseline not in (systems := names_in(tables, "system", "right")):
+        known = ", ".join(sorted(systems))
         raise InputError(f'the baseline "{baseline}" is not one of the rated systems: {known}')
-    scales = _with_directions(scales, table["question"].cat.categories, lower_is_better)
-    kept, exclusions = without_excluded(table, exclude or {})
-    rates: tuple[Any, Any] = (wer or {}, condition_wer or {})
-    results = [
-        _result(set_name, question, panel, baseline, *(each.get(set_name, {}) for each in rates))
-        for (set_name, question), panel in panels(
-            kept, scales, study.crowd if study else ()
-        ).items()
+    if exclude and (unknown := set(exclude) - names_in(tables, "annotator")):
+        raise InputError(f'there are no ratings by "{min(unknown)}" to exclude')
+
+
+def _lower(tables: Tables, given: Collection[str] | bool) -> set[str]:
+    if not given:
+        return set()
+    known = {name.casefold(): name for name in names_in(tables, "question")}
+    named = list(known) if given is True else [given] if isinstance(given, str) else given
+    if unknown := [name for name in named if name.casefold() not in known]:
+        raise InputError(f'the question "{unknown[0]}" is not one of: {", ".join(known.values())}')
+    return {known[name.casefold()] for name in named}
+
+
+def _on_the_assumed_scale(ratings: pd.Series) -> list[str]:
+    if ratings.empty or {1, 5} <= set(ratings.unique()):
+        return []
+    return [
+        f"The scale was taken to be 1-5, but ratings run from {ratings.min()} to {ratings.max()}. "
+        "If it was another, give it (--scale): bucketed kappa, AC1 and the share above the "
+        "midpoint depend on it."
     ]
-    notes = []
-    if scale is None and len(kept) and not {1, 5} <= set(kept["rating"].unique()):
-        notes.append(
-            f"The scale was taken to be 1-5, but ratings run from {kept['rating'].min()} to "
-            f"{kept['rating'].max()}. If it was another, give it (--scale): bucketed kappa, AC1 "
-            "and the share above the midpoint depend on it."
-        )
-    signature = _signature(kept, results, baseline, len(exclusions))
-    annotators = kept["annotator"].nunique()
-    return Report(signature, study or Study(), baseline, annotators, results, exclusions, notes)
-
-
-def load(ratings: pd.DataFrame | File, scales: Scales, layout: Layout) -> pd.DataFrame:
-    if isinstance(ratings, pd.DataFrame):
-        table, reading, has_unused = tidy_ratings(ratings, scales, layout=layout)
-        if has_unused:
-            log.warning("%s", reading)
-        return table
-    table, reading, _ = read_ratings(ratings, scales, layout=layout)
-    log.info("%s", reading)
-    return table
-
-
-def panels(
-    table: pd.DataFrame, scales: Scales, crowd: Collection[str] = ()
-) -> dict[tuple[str, str], Panel]:
-    groups = table.groupby(["set", "question"], observed=True)
-    return {key: Panel(rows, scale_of(key[1], scales), key[0] in crowd) for key, rows in groups}
-
-
-def without_excluded(
-    table: pd.DataFrame, exclude: Mapping[str, str]
-) -> tuple[pd.DataFrame, list[Exclusion]]:
-    if unknown := [name for name in exclude if name not in table["annotator"].cat.categories]:
-        raise InputError(f'there are no ratings by "{unknown[0]}" to exclude')
-    is_out = (table["excluded"] != "") | table["annotator"].isin(list(exclude))
-    exclusions = [
-        Exclusion(
-            name,
-            exclude.get(name) or max(rows["excluded"].unique()),
-            int((rows["same_as"] == "").sum()),
-        )
-        for name, rows in table[is_out].groupby("annotator", observed=True)
-    ]
-    return table[~is_out] if exclusions else table, exclusions
-
-
-def _with_directions(scales: Scales, questions: pd.Index, lower: Collection[str] | bool) -> Scales:
-    if not lower:
-        return scales
-    known = {name.casefold(): scale_of(name, scales) for name in questions}
-    for name in list(known) if lower is True else [lower] if isinstance(lower, str) else lower:
-        known[name.casefold()] = replace(scale_of(name, known), lower_is_better=True)
-    return known
 
 
 def _result(
@@ -137,13 +128,8 @@ def _result(
     has_one_wer = len({loss.condition for loss in losses}) <= 1
     annotators, position_effect = summarise_annotators(given)
     result = Result(
-        set=set_name,
-        question=question,
+        **panel.findings(set_name, question),
         scale=panel.scale,
-        snippets=len(panel.snippets),
-        dialogs=int(panel.dialog.max()) + 1,
-        ratings=len(given.rating),
-        allows_for_annotators=panel.is_a_sample,
         agreement=agreement(given),
         systems=systems,
         comparisons=compared,
@@ -193,24 +179,24 @@ def _warnings(result: Result, panel: Panel) -> list[str]:
     return warnings
 
 
-def _signature(
-    table: pd.DataFrame, results: list[Result], baseline: str | None, excluded: int
-) -> str:
-    digest = hashlib.sha256(table["rating"].to_numpy("<i8").tobytes())
-    for column in [*KEY, "dialog", "condition"]:
-        names = table[column].cat.remove_unused_categories().cat
-        digest.update(json.dumps(names.categories.tolist()).encode())
-        digest.update(names.codes.to_numpy("<i8").tobytes())
+def _signature(tables: Tables, report: Report) -> str:
+    digest = hashlib.sha256()
+    for table in present(tables):
+        if "rating" in table:
+            digest.update(table["rating"].to_numpy("<i8").tobytes())
+        for column in table.columns.intersection([*KEY, "dialog", "condition", "right", "answer"]):
+            names = table[column].astype("category").cat.remove_unused_categories().cat
+            digest.update(json.dumps(names.categories.tolist()).encode())
+            digest.update(names.codes.to_numpy("<i8").tobytes())
+    scales = (str(r.scale) + "(lower)" * r.scale.lower_is_better for r in report.results)
+    is_sample = any(each.allows_for_annotators for each in report.everything)
     parts = {
         "misheard": __version__,
-        "scale": ",".join(
-            dict.fromkeys(str(r.scale) + "(lower)" * r.scale.lower_is_better for r in results)
-        )
-        or "none",
-        "ci": "95-dialog" + "-annotator" * any(each.allows_for_annotators for each in results),
+        "scale": ",".join(dict.fromkeys(scales)) or "none",
+        "ci": "95-dialog" + "-annotator" * is_sample,
         "test": "t-holm",
-        "baseline": baseline or "none",
-        "excluded": excluded,
+        "baseline": report.baseline or "none",
+        "excluded": len(report.exclusions),
         "data": digest.hexdigest()[:12],
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items())

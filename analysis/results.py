@@ -1,6 +1,7 @@
 """The one result object that every format is drawn from. Its fields are those of report.json."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 lazy from pandas import DataFrame
@@ -131,14 +132,22 @@ class AnnotatorSummary:
 
 
 @dataclass
-class Result:
+class Findings:
+    """What any kind of question has, for one set."""
+
     set: str
     question: str
-    scale: Scale
     snippets: int
     dialogs: int  # a snippet whose dialog is not known counts as one
-    ratings: int
+    ratings: int  # or votes, or answers
     allows_for_annotators: bool  # in every interval; a comparison may do so even if not
+
+
+@dataclass
+class Result(Findings):
+    """Of a scale."""
+
+    scale: Scale
     agreement: Agreement
     systems: dict[str, SystemScore]
     comparisons: list[Comparison]
@@ -153,6 +162,75 @@ class Result:
     annotators: dict[str, AnnotatorSummary]
     position_effect: Estimate  # points gained for each place further down the screen
     warnings: list[str]
+
+
+@dataclass
+class Standing:
+    strength: Estimate  # Bradley-Terry, as logs that are centred on 0
+    win_rate: Estimate  # against the opponents that it met, with a tie as half a win
+    votes: int
+
+
+@dataclass
+class Pair(Comparison):
+    """Its difference is between strengths."""
+
+    votes: int = 0
+    win_rate: float | None = None  # a's, in those votes
+
+
+@dataclass
+class VoteLoss:
+    model: str
+    condition: str
+    written_win_rate: Estimate  # against the same model's response to what it heard
+    votes: int
+    p: float | None
+    p_holm: float | None = None
+
+
+@dataclass
+class Preferences(Findings):
+    lower_is_better: bool  # the chosen response is the worse one
+    systems: dict[str, Standing]
+    pairs: list[Pair]
+    ranking: list[Rank]
+    winner: str | None
+    ties: float  # their share of the votes
+    left_win_rate: Estimate  # between systems of equal strength
+    agreement: Agreement
+    robustness: list[VoteLoss]
+
+    @property
+    def comparisons(self) -> list[Pair]:
+        return self.pairs
+
+
+@dataclass
+class Label:
+    shares: dict[str, Estimate]  # by system
+    comparisons: list[Comparison]  # `better` is the system that gets the label more often
+    agreement: Agreement
+
+
+@dataclass
+class Labels(Findings):
+    kind: str  # "choice" or "tags"
+    systems: list[str]
+    labels: dict[str, Label]
+    agreement: Agreement | None  # on which label, for a choice
+
+
+@dataclass
+class Remark:
+    snippet: str
+    annotator: str
+    text: str
+
+
+@dataclass
+class Remarks(Findings):
+    systems: dict[str, list[Remark]]
 
 
 @dataclass
@@ -182,6 +260,10 @@ class Study:
 
     title: str = "Human evaluation"
     wording: dict[str, str] = field(default_factory=dict)  # by question, where it is known
+    labels: dict[str, list[str]] = field(default_factory=dict)  # of choices and tags, in order
+    cells: dict[str, tuple[str, str]] = field(
+        default_factory=dict
+    )  # systems' models and conditions
     generation: list[dict[str, Any]] = field(default_factory=list)
     completeness: Completeness | None = None
     collected_here: bool = False  # every rating was given on our blind pages
@@ -201,6 +283,17 @@ class Report:
     results: list[Result]
     exclusions: list[Exclusion]
     notes: list[str]
+    preferences: list[Preferences] = field(default_factory=list)
+    labels: list[Labels] = field(default_factory=list)
+    remarks: list[Remarks] = field(default_factory=list)
+
+    @property
+    def everything(self) -> list[Result | Preferences | Labels | Remarks]:
+        return [*self.results, *self.preferences, *self.labels, *self.remarks]
+
+    @cached_property
+    def has_questions(self) -> bool:
+        return len({each.question for each in self.everything}) > 1
 
     def scores(self) -> DataFrame:
         """A row for each set, question and system, best first."""
@@ -212,6 +305,14 @@ class Report:
     def agreement(self) -> DataFrame:
         """A row for each set, question and measure."""
         return frames.agreement(self)
+
+    def strengths(self) -> DataFrame:
+        """A row for each set, preference question and system, best first."""
+        return frames.strengths(self)
+
+    def shares(self) -> DataFrame:
+        """A row for each set, question, label and system."""
+        return frames.shares(self)
 
     def _repr_html_(self) -> str:
         return html.fragment(document.compose(self))

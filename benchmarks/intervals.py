@@ -59,7 +59,12 @@ KINDS = {
 def panel_of(table: pd.DataFrame) -> Panel:
     """Without the reader's checks, which would take most of the time."""
     table = table.assign(
-        dialog=table.get("dialog", ""), same_as="", position=np.nan, seconds=np.nan
+        dialog=table.get("dialog", ""),
+        same_as="",
+        model="",
+        condition="",
+        position=np.nan,
+        seconds=np.nan,
     )
     table = table.astype(dict.fromkeys(["snippet", "system", "annotator", "dialog"], "category"))
     return Panel(table.sort_values(["snippet", "system"]), Scale())

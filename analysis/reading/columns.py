@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.reading import platforms
 from analysis.reading.conditions import WRITTEN, condition_name
-from analysis.reading.layout import LAST_RESORTS, SPELLINGS, Layout, squashed
+from analysis.reading.layout import LAST_RESORTS, SPELLINGS, VOTE_SPELLINGS, Layout, squashed
 from userfiles import InputError
 from userfiles.tables import find_column, is_saved_index, listing, naming_columns
 
@@ -43,6 +43,8 @@ def lacking(layout: Layout) -> Callable[[Collection[str]], list[str]]:
         if platforms.is_qualtrics(names):
             return []
         options = {role: {*SPELLINGS[role], *LAST_RESORTS.get(role, ())} for role in SPELLINGS}
+        if all(names.intersection(each) for each in VOTE_SPELLINGS.values()):
+            options["snippet"] |= {"prompt", "questionid"}
         options |= {role: {squashed(header)} for role, header in layout.columns.items()}
         if layout.annotators or names.isdisjoint(options["annotator"]):
             options["annotator"] |= options["system"] | set(map(squashed, layout.annotators))
@@ -57,6 +59,11 @@ def as_long(
 ) -> Long:
     if table.columns.duplicated().any():
         raise InputError(f'{name}: two "{table.columns[table.columns.duplicated()][0]}" columns')
+    if other := [role for role in layout.columns if role not in SPELLINGS]:
+        raise InputError(
+            f'{name}: "{other[0]}" is a role in a table of votes, which needs left, right and '
+            "winner, or of answers, which needs kind and answer"
+        )
     table, wording = platforms.without_extra_headers(table)
     roles = {role: _find(table, header, name) for role, header in layout.columns.items()}
     spread_role, typed = layout.spread or ("", ())

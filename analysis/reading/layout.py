@@ -46,8 +46,15 @@ SPELLINGS = {
 COLUMNS = list(SPELLINGS)[:-1]  # those of an export
 # Taken only where a file has none of the names above.
 LAST_RESORTS = {"snippet": ("id", "hitid"), "annotator": ("user", "responseid")}
+# Tables of votes and of answers have these in place of a rating.
+VOTE_SPELLINGS = {
+    "left": ("left", "modela", "systema", "leftsystem", "leftmodel"),
+    "right": ("right", "modelb", "systemb", "rightsystem", "rightmodel"),
+    "winner": ("winner", "preferred", "preference", "vote", "better"),
+}
+ANSWER_SPELLINGS = {"kind": ("kind",), "answer": ("answer",)}
 IGNORE = "ignore"
-ROLES = [*SPELLINGS, IGNORE]
+ROLES = [*SPELLINGS, *VOTE_SPELLINGS, *ANSWER_SPELLINGS, IGNORE]
 
 
 def squashed(header: object) -> str:
@@ -67,7 +74,7 @@ class Layout:
     questions: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if unknown := [role for role in self.columns if role not in SPELLINGS]:
+        if unknown := [role for role in self.columns if role not in ROLES or role == IGNORE]:
             roles = ", ".join(ROLES)
             raise InputError(f'"{unknown[0]}" is not a role for a column. There are: {roles}')
         if sum(map(bool, (self.systems, self.annotators, self.questions))) > 1:

@@ -73,11 +73,11 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
-def in_words(estimate: Estimate, unit: str = "") -> str:
+def in_words(estimate: Estimate, unit: str = "", style: str = ".2f") -> str:
     if estimate.low is None:
-        return number(estimate.value) + unit
-    low, high = number(estimate.low), number(estimate.high)
-    return f"{number(estimate.value)}{unit} (95% interval {low} to {high})"
+        return number(estimate.value, style) + unit
+    low, high = number(estimate.low, style), number(estimate.high, style)
+    return f"{number(estimate.value, style)}{unit} (95% interval {low} to {high})"
 
 
 def listed(names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from analysis.pairs import MAX_PAIRS
 from analysis.render.blocks import Block, Paragraph, Table, number, p_value, reasons, with_interval
-from analysis.results import AnnotatorSummary, ByWer, Result
+from analysis.results import Agreement, AnnotatorSummary, ByWer, Result
 
 ROWS_SHOWN = 40  # of annotators and their pairs; report.json has them all
 CONFUSIONS_SHOWN = 3
@@ -29,6 +29,17 @@ def details(result: Result, has_baseline: bool) -> Iterator[Block]:
         ]
         header = ["Snippet", "System", "Ratings"] + ["Response"] * has_text
         yield Table("Responses that annotators disagree on most", header, rows, [], (0, 1, 2, 3))
+
+
+def nominal_agreement(title: str, found: dict[str, Agreement]) -> Table:
+    rows = [
+        [name, f"{each.units:,}"]
+        + [with_interval(e, ".3f") for e in (each.observed, each.fleiss_kappa, each.alpha_nominal)]
+        for name, each in found.items()
+    ]
+    header = ["On", "Shared", "Observed", "Fleiss' kappa", "Nominal alpha"]
+    notes = reasons({name: each.fleiss_kappa for name, each in found.items()})
+    return Table(f"Agreement{title}, with 95% intervals", header, rows, notes)
 
 
 def _systems(result: Result) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from analysis.render import figures, prose
+from analysis.render import figures, kinds, prose
 from analysis.render.blocks import Block, Figure, Heading, Paragraph, Table, reasons, with_interval
 from analysis.render.details import details, shortened
 from analysis.render.losses import losses
@@ -26,11 +26,17 @@ def compose(report: Report) -> list[Block]:
     blocks: list[Block] = [Heading(report.study.title, 1), *_findings(report)]
     if report.results:
         blocks += _results(report)
+    has_sets = len({each.set for each in report.everything}) > 1
+    for result, kind in kinds.others(report):
+        name = prose.question_name(report, result)
+        wording = report.study.wording.get(result.question) or name or "Preferences"
+        title = _in_brackets(result.set * has_sets)
+        blocks += [Heading(wording + title), *kind.blocks(result, title, bool(report.baseline))]
     if report.exclusions:
         rows = [[each.annotator, each.reason, str(each.ratings)] for each in report.exclusions]
         header = ["Annotator", "Reason", "Ratings"]
         blocks += [Heading("Exclusions"), shortened("Excluded annotators", header, rows, (0, 1))]
-    if report.results:
+    if report.everything:
         blocks += [Heading("Methods"), Paragraph(methods(report))]
     for number, figure in enumerate((each for each in blocks if isinstance(each, Figure)), 1):
         figure.number = number
@@ -40,11 +46,11 @@ def compose(report: Report) -> list[Block]:
 def _findings(report: Report) -> Iterator[Block]:
     yield Heading("Findings")
     yield from map(Paragraph, prose.findings(report))
-    if report.results:
+    if prose.with_intervals(report):
         yield Paragraph(prose.whom_intervals_speak_for(report))
     yield from (Paragraph(text, "warning") for text in prose.caveats(report))
     for result, title in prose.titled(report):
-        where = f"{title}: " * (len(report.results) > 1)
+        where = f"{title}: " * (len(report.everything) > 1)
         yield from (Paragraph(where + warning, "warning") for warning in result.warnings)
 
 

@@ -8,9 +8,10 @@ lazy from matplotlib import colormaps
 
 from analysis.reading.conditions import WRITTEN
 from analysis.render.drawing import Drawing, label
-from analysis.results import Result
+from analysis.results import Estimate, Labels, Preferences, Result
 
 MOST_NUMBERED = 20  # systems. With more, the numbers do not fit into a plot
+MOST_SHARES = 60
 PURPLE = "#542788"
 _LINES = (PURPLE, "#d9720b", "#0072b2", "#00825e", "#c2538f", "#555555")
 
@@ -68,7 +69,7 @@ def differences(result: Result) -> Drawing:
     return drawing
 
 
-def matrix(result: Result) -> Drawing:
+def matrix(result: Result | Preferences) -> Drawing:
     places = {each.system: place for place, each in enumerate(result.ranking)}
     size = len(places)
     gaps, verdicts = np.full((size, size), np.nan), np.zeros((size, size))
@@ -81,7 +82,7 @@ def matrix(result: Result) -> Drawing:
             verdicts[b, a] = -verdicts[a, b]
     colours = np.array([(253, 200, 140), (240, 240, 240), (190, 180, 225)], np.uint8)
     picture = colours[verdicts.astype(int) + 1]
-    picture[np.isnan(gaps)] = 255
+    picture[np.isnan(gaps) & (verdicts == 0)] = 255
     drawing, font = _with_rows(size), min(8, 380 / size)
     with drawing.axes() as axes:
         lines = 0.8 if size <= MOST_NUMBERED else 0.2
@@ -128,6 +129,35 @@ def score_by_condition(result: Result) -> Drawing:
         axes.set_ylabel("Mean rating" + " (lower is better)" * result.scale.lower_is_better)
         axes.grid(axis="y", color="#e4e4e4")
         axes.figure.legend(lines, map(label, models), loc="outside right center", frameon=False)
+    return drawing
+
+
+def strengths(result: Preferences) -> Drawing:
+    rows = [(label(e.system), result.systems[e.system].strength) for e in result.ranking]
+    return _points(
+        [row for row in rows if row[1].value is not None], "Bradley-Terry strength", "{x:g}"
+    )
+
+
+def shares(result: Labels) -> Drawing:
+    rows = [
+        (f"{label(name)}: {label(system)}", share)
+        for name, each in result.labels.items()
+        for system, share in each.shares.items()
+    ]
+    return _points(rows, "Share of responses", "{x:.0%}")
+
+
+def _points(rows: list[tuple[str, Estimate]], axis: str, ticks: str) -> Drawing:
+    drawing = _with_rows(len(rows))
+    with drawing.axes() as axes:
+        _name_rows(axes, [name for name, _ in reversed(rows)])
+        for row, (_, estimate) in enumerate(reversed(rows)):
+            if estimate.low is not None:
+                axes.hlines(row, estimate.low, estimate.high, PURPLE)
+            axes.plot(estimate.value, row, "o", color=PURPLE, markersize=4)
+        axes.xaxis.set_major_formatter(ticks)
+        axes.set_xlabel(axis)
     return drawing
 
 

@@ -1,45 +1,55 @@
 """The findings, in sentences."""
 
-from analysis.render import losses
+from analysis.render import kinds, losses
 from analysis.render.blocks import count, in_words, listed, number
-from analysis.results import Report, Result
+from analysis.results import Findings, Report, Result
+
+
+def title_of(report: Report, result: Findings) -> str:
+    return result.set + f", {result.question}" * report.has_questions
 
 
 def titled(report: Report) -> list[tuple[Result, str]]:
-    has_questions = len({each.question for each in report.results}) > 1
-    return [(each, each.set + f", {each.question}" * has_questions) for each in report.results]
+    return [(each, title_of(report, each)) for each in report.results]
 
 
-def question_name(report: Report, result: Result) -> str:
+def question_name(report: Report, result: Findings) -> str:
     """Nothing for a name that was not chosen, unless it tells questions apart."""
     wording = report.study.wording.get(result.question, "").casefold()
     is_left_over = report.study.completeness and " appropriate" not in f" {wording}"
     if result.question == "rating" or (result.question == "appropriate" and is_left_over):
-        return result.question * any(each.question != result.question for each in report.results)
+        return result.question * report.has_questions
     return result.question
 
 
 def findings(report: Report) -> list[str]:
-    if not report.results:
+    if not (several := len(report.everything)):
         return ["There are no ratings to report yet."]
-    each = [(result, f"{title}: " * (len(report.results) > 1)) for result, title in titled(report)]
-    return [title + text for result, title in each for text in losses.findings(result)] + [
-        f"{title}{_on_scores(result, report.baseline)} {_on_agreement(result)}"
-        for result, title in each
+    said: list[tuple[Findings, str]] = [
+        (r, text) for r in report.results for text in losses.findings(r)
     ]
+    said += [(r, f"{_on_scores(r, report.baseline)} {_on_agreement(r)}") for r in report.results]
+    said += [(r, text) for r, kind in kinds.others(report) for text in kind.findings(r)]
+    return [f"{title_of(report, result)}: " * (several > 1) + text for result, text in said]
+
+
+def with_intervals(report: Report) -> list[Findings]:
+    return [*report.results, *report.preferences, *report.labels]
 
 
 def whom_intervals_speak_for(report: Report) -> str:
-    results = report.results
+    results = with_intervals(report)
     material = "dialogs" if any(each.dialogs < each.snippets for each in results) else "snippets"
     opening = f"Intervals and tests speak for {material} like these"
-    general = [title for result, title in titled(report) if result.allows_for_annotators]
+    general = [title_of(report, each) for each in results if each.allows_for_annotators]
     if len(general) == len(results):
         return f"{opening} and for annotators like these."
     these = "this annotator" if report.annotators == 1 else "these annotators"
     exceptions = [f"in {listed(general)}"] * bool(general)
     if any(
-        c.allows_for_annotators > r.allows_for_annotators for r in results for c in r.comparisons
+        c.allows_for_annotators > r.allows_for_annotators
+        for r in report.results
+        for c in r.comparisons
     ):
         exceptions.append("in comparisons of systems that different people rated")
     but = f", except {' and '.join(exceptions)}" * bool(exceptions)

@@ -5,31 +5,39 @@ from functools import partial
 
 from analysis.render import figures
 from analysis.render.blocks import Block, Figure, Table, number, reasons, with_interval
-from analysis.results import Rank, Result
+from analysis.results import Preferences, Rank, Result
 
 MOST_IN_A_TABLE = 6  # systems. The matrix of more is a figure
-_STAR = "* Better than every other system, with p < 0.05 after Holm's correction."
+STAR = "* Better than every other system, with p < 0.05 after Holm's correction."
 
 
 def ranks(result: Result, title: str, has_baseline: bool) -> Iterator[Block]:
     yield _ranking(result, title)
     size = len(result.systems)
-    if size > MOST_IN_A_TABLE and not has_baseline:
-        caption = (
-            f"All pairs{title}: the row's score less the column's, with columns in the order of "
-            "the rows. Purple: the row is better, by the corrected test. Orange: it is worse. "
-            "Grey: the test does not tell them apart."
-        )
-        yield Figure(caption, "pairs", partial(figures.matrix, result), _verdicts(result, title))
-        return
     if size > 2 and not has_baseline:
-        yield _matrix(result, title)
-    if any(each.difference.low is not None for each in result.comparisons):
+        yield all_pairs(result, title)
+    has_intervals = any(each.difference.low is not None for each in result.comparisons)
+    if has_intervals and (has_baseline or size <= MOST_IN_A_TABLE):
         caption = (
             f"Differences with 95% intervals{title}. A filled point is supported after Holm's "
             "correction."
         )
         yield Figure(caption, "differences", partial(figures.differences, result))
+
+
+def all_pairs(result: Result | Preferences, title: str) -> Block:
+    if len(result.systems) <= MOST_IN_A_TABLE:
+        return _matrix(result, title)
+    caption = (
+        f"All pairs{title}: the row's score less the column's, with columns in the order of the "
+        "rows. Purple: the row is better, by the corrected test. Orange: it is worse. Grey: the "
+        "test does not tell them apart."
+    )
+    return Figure(caption, "pairs", partial(figures.matrix, result), _verdicts(result, title))
+
+
+def possible_ranks(rank: Rank) -> str:
+    return str(rank.best) + f" to {rank.worst}" * (rank.worst > rank.best)
 
 
 def table_7(title: str, results: list[Result]) -> Table:
@@ -52,7 +60,7 @@ def table_7(title: str, results: list[Result]) -> Table:
         for name in sorted(places, key=lambda name: sum(places[name]) / len(places[name]))
     ]
     header = ["System", *(result.set for result in results)]
-    notes = [_STAR] * any(result.winner for result in results)
+    notes = [STAR] * any(result.winner for result in results)
     return Table(f"Mean rating in each set{title}, with 95% intervals", header, rows, notes)
 
 
@@ -62,12 +70,12 @@ def _ranking(result: Result, title: str) -> Table:
         [str(each.rank), each.system + " *" * (each.system == result.winner)]
         + [number(each.adjusted_mean)] * is_adjusted
         + [with_interval(result.systems[each.system].mean)]
-        + [str(each.best) + f" to {each.worst}" * (each.worst > each.best)]
+        + [possible_ranks(each)]
         for each in result.ranking
     ]
     means = ["Adjusted mean", "Mean on its own snippets"] if is_adjusted else ["Mean"]
     notes = reasons({name: score.mean for name, score in result.systems.items()})
-    notes += [_STAR] * bool(result.winner)
+    notes += [STAR] * bool(result.winner)
     notes.append("Possible ranks: those that the corrected tests leave open.")
     if is_adjusted:
         notes.append("Adjusted means follow the differences on snippets that systems share.")
@@ -75,17 +83,17 @@ def _ranking(result: Result, title: str) -> Table:
     return Table(f"Mean rating{title}, with 95% intervals", header, rows, notes, (1,))
 
 
-def _cells(result: Result) -> dict[tuple[str, str], tuple[float, str | None]]:
+def _cells(result: Result | Preferences) -> dict[tuple[str, str], tuple[float | None, str | None]]:
     """For each tested pair, both ways round: the difference, and the better system."""
     return {
-        pair: (sign * (each.difference.value or 0), each.better)
+        pair: (each.difference.value and sign * each.difference.value, each.better)
         for each in result.comparisons
         if each.p is not None
         for pair, sign in [((each.a, each.b), 1), ((each.b, each.a), -1)]
     }
 
 
-def _matrix(result: Result, title: str) -> Table:
+def _matrix(result: Result | Preferences, title: str) -> Table:
     names = [each.system for each in result.ranking]
     texts = {
         pair: number(gap, "+.2f") + " *" * bool(better)
@@ -100,7 +108,7 @@ def _matrix(result: Result, title: str) -> Table:
     return Table(caption, header, rows, ["* p < 0.05 after Holm's correction."])
 
 
-def _verdicts(result: Result, title: str) -> Table:
+def _verdicts(result: Result | Preferences, title: str) -> Table:
     names, cells = [each.system for each in result.ranking], _cells(result)
 
     def sign(a: str, b: str) -> str:

@@ -29,7 +29,7 @@ from userfiles.writing import write_together
 
 type _Numbers = dict[str, list[int]]  # of snippets, by set
 
-_FIGURE = re.compile(r"figure-\d+-(mishearing|pairs|differences|ratings)\.(pdf|png)")
+_FIGURE = re.compile(r"figure-\d+-[a-z]+\.(pdf|png)")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from annotate.assigning import planning, ranges
 from annotate.exchange.exporting import exporting
 from annotate.exchange.snippet_files import read_snippets
 from annotate.exchange.snippet_import import import_snippets
-from tests.support.rater import by_text
+from tests.support.rater import by_text, responses_in
 from userfiles.source import Source
 
 
@@ -37,8 +37,7 @@ class Visitor(Client):
 
     @property
     def responses(self):
-        found = re.findall(r'<p id="response-\d+" dir="\w+" class="text">(.*?)</p>', self.text)
-        return [html.unescape(text) for text in found]
+        return responses_in(self.text)
 
     @property
     def address(self):

@@ -14,6 +14,11 @@ class Refused(Exception):
 FAILURES = (Refused, OSError, http.client.HTTPException)
 
 
+def responses_in(page):
+    found = re.findall(r'<(p|div) id="response-\d+"[^>]*>(.*?)</\1>', page, re.S)
+    return [html.unescape(re.sub("<[^>]+>", "", text)) for _, text in found]
+
+
 class Rater:
     """Built on http.client, so that a load test measures the server and not its clients."""
 
@@ -56,10 +61,7 @@ class Rater:
 
     @property
     def responses(self):
-        found = re.findall(
-            r'<p id="response-\d+" dir="\w+" class="text">(.*?)</p>', self.text, re.S
-        )
-        return [html.unescape(text) for text in found]
+        return responses_in(self.text)
 
     def hidden_fields(self):
         return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.text))

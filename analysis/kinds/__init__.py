@@ -1,0 +1,1 @@
+"""The analysis of questions that are not scales."""
