@@ -77,6 +77,9 @@ class Spread:
 
     def error(self, weights: dict[int, float]) -> Error:
         """Of the sum of the figures with these places, each times its weight."""
+        return self._error(weights)._replace(is_repeated=self.panel.is_repeated)
+
+    def _error(self, weights: dict[int, float]) -> Error:
         places, signs = np.array(list(weights)), np.array(list(weights.values()))
         if (self.dialogs.count[places] < 2).any():
             is_one_snippet = (self.snippets[places] < 2).any()

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from analysis.blocks import WithinPages, within_pages
 from analysis.clusters import Spread, mean_of
 from analysis.intervals import NO_SPREAD, Error, p_value, t_interval
 from analysis.panel import Panel
@@ -25,6 +26,7 @@ class Contrast(NamedTuple):
     error: Error
     paired: bool
     shared: int  # snippets
+    is_within_pages: bool = False
 
 
 class Contrasts:
@@ -42,6 +44,10 @@ class Contrasts:
             snippets = [self.panel.unit_snippet[self.units[name]] for name in weights]
             is_shared = np.bincount(np.concatenate(snippets)) == len(weights)
             shared = int(is_shared.sum())
+            if 2 * shared < min(sizes) and (fit := self.within_pages):
+                own = {self.places[name]: weight for name, weight in weights.items()}
+                total = sum(weight * fit.values[place] for place, weight in own.items())
+                return Contrast(round(float(total), 12), fit.error(own), True, shared, True)
             if min(sizes) <= 2 * shared < 2 * max(sizes):
                 kept = (self.units[n][is_shared[s]] for n, s in zip(weights, snippets, strict=True))
                 spread = Spread(self.panel, [mean_of(self.panel, own) for own in kept])
@@ -53,6 +59,10 @@ class Contrasts:
         return Contrast(value, spread.error(signs), min(sizes) <= 2 * shared, shared)
 
     @cached_property
+    def within_pages(self) -> WithinPages | None:
+        return within_pages(self.panel)
+
+    @cached_property
     def of_whole_systems(self) -> Spread:
         return Spread(self.panel, [mean_of(self.panel, own) for own in self.units.values()])
 
@@ -62,9 +72,10 @@ def comparisons(contrasts: Contrasts, baseline: str | None = None) -> list[Compa
     names, made = contrasts.panel.systems, []
     against = [(name, baseline) for name in names if baseline in names and name != baseline]
     for a, b in itertools.combinations(names, 2) if baseline is None else against:
-        value, error, paired, shared = contrasts.of({a: 1, b: -1})
+        value, error, paired, shared, is_within_pages = contrasts.of({a: 1, b: -1})
         p = p_value(value, error)
         test = None if p is None else "t" if error.size >= NO_SPREAD else "sign"
+        test = "t within pages" if test == "t" and is_within_pages else test
         interval = t_interval(value, error)
         made.append(
             Comparison(a, b, interval, p, paired, shared, test, error.allows_for_annotators)

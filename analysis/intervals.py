@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from analysis.looks import level_for_each, level_over_all
 from analysis.results import Estimate
 
 type Bounds = tuple[float, float]
@@ -18,6 +19,7 @@ class Error(NamedTuple):
     freedom: float
     reason: str = ""  # why there is none
     allows_for_annotators: bool = False
+    is_repeated: bool = False  # the study could have stopped at any of its looks
 
 
 def two_way_error(dialogs: tuple[float, float], people: tuple[float, float], both: float) -> Error:
@@ -39,7 +41,8 @@ def t_interval(value: float, error: Error, bounds: Bounds = UNBOUNDED) -> Estima
         return Estimate(value, reason="no interval, as the figure rests on a single dialog")
     if error.size < NO_SPREAD:
         return Estimate(value, reason="no interval, as the snippets do not vary")
-    margin = float(stdtrit(error.freedom, 0.975) * error.size)
+    tail = level_for_each(0.025) if error.is_repeated else 0.025
+    margin = float(stdtrit(error.freedom, 1 - tail) * error.size)
     return Estimate(value, max(value - margin, bounds[0]), min(value + margin, bounds[1]))
 
 
@@ -47,9 +50,10 @@ def p_value(value: float, error: Error) -> float | None:
     if error.freedom < 1:
         return None
     if error.size >= NO_SPREAD:
-        return float(2 * stdtr(error.freedom, -abs(value) / error.size))
-    # The same difference everywhere leaves t undefined: a sign test.
-    return 0.5**error.freedom if abs(value) > NO_SPREAD else 1.0
+        tail = float(stdtr(error.freedom, -abs(value) / error.size))
+    else:  # the same difference everywhere leaves t undefined: a sign test
+        tail = 0.5 ** (error.freedom + 1) if abs(value) > NO_SPREAD else 0.5
+    return min(2 * (level_over_all(tail) if error.is_repeated else tail), 1.0)
 
 
 def jackknife_variance(left_out: np.ndarray) -> float:

@@ -15,9 +15,12 @@ FEWEST_IN_A_SAMPLE = 6  # annotators. Fewer are the instrument, and intervals sp
 class Panel:
     """A unit is one response: (snippet, system). Arrays have one entry a rating, unless `unit_`."""
 
-    def __init__(self, table: pd.DataFrame, scale: Scale, is_crowd: bool = False) -> None:
+    def __init__(
+        self, table: pd.DataFrame, scale: Scale, is_crowd: bool = False, is_repeated: bool = False
+    ) -> None:
         """`table` comes from `tidy_ratings`, so a unit's ratings are next to each other."""
-        self.scale, self._table = scale, table
+        self.scale, self.table = scale, table
+        self.is_repeated = is_repeated  # see looks.py
         self.snippet, self.snippets = _codes(table["snippet"])
         self.system, self.systems = _codes(table["system"])
         self.annotator, self.annotators = _codes(table["annotator"])
@@ -36,16 +39,16 @@ class Panel:
     @cached_property
     def as_given(self) -> Panel:
         """Without the copies of ratings that count for a second condition."""
-        is_own = (self._table["same_as"] == "").to_numpy()
+        is_own = (self.table["same_as"] == "").to_numpy()
         if is_own.all() or not is_own.any():
             return self
-        return Panel(self._table[is_own], self.scale, self.is_a_sample)
+        return Panel(self.table[is_own], self.scale, self.is_a_sample)
 
     @cached_property
     def cells(self) -> dict[str, tuple[str, str]]:
         """The model and condition of each system that has a condition."""
         first = [self.unit_start[units[0]] for units in self.units_by_system.values()]
-        models, conditions = (self._table[each].iloc[first] for each in ("model", "condition"))
+        models, conditions = (self.table[each].iloc[first] for each in ("model", "condition"))
         found = zip(self.systems, models, conditions, strict=True)
         return {system: (model, condition) for system, model, condition in found if condition}
 

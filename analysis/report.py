@@ -12,8 +12,9 @@ from analysis import __version__, scores
 from analysis.agreement import agreement, disagreements
 from analysis.annotators import ranking_conflict, summarise_annotators
 from analysis.comparisons import Contrasts, comparisons, ranking, winner
+from analysis.judge import judged
 from analysis.kinds.labels import labels
-from analysis.kinds.preferences import preferences
+from analysis.kinds.preferences import Votes, preferences, win_rate_gaps
 from analysis.kinds.remarks import remarks
 from analysis.pairs import annotator_pairs
 from analysis.panel import Panel
@@ -23,10 +24,11 @@ from analysis.reading.ratings import (
     Scales,
     scale_of,
 )
-from analysis.results import Report, Result, Study
+from analysis.results import Decision, Findings, Report, Result, Study
 from analysis.robustness import robustness
 from analysis.scale import Scale
-from analysis.tables import Tables, by_result, load, names_in, present, without_excluded
+from analysis.stopping import Gaps, score_gaps, verdict
+from analysis.tables import Tables, by_result, load, load_judge, names_in, present, without_excluded
 from userfiles import InputError
 from userfiles.source import File
 
@@ -44,13 +46,16 @@ def build_report(
     study: Study | None = None,
     layout: Layout = Layout(),
     lower_is_better: Collection[str] | bool = (),
+    judge: pd.DataFrame | File | None = None,
+    decisions: Mapping[tuple[str, str], Decision] | None = None,
 ) -> Report:
     """A table of ratings, of votes or of other answers is known by its columns.
 
     `scale` is 1-5 unless given. `exclude` has a reason for each annotator to leave out. `wer` has
     the word error rate of what the models heard, by set and snippet, and `condition_wer` the same
     by set, condition and snippet. `layout` says what columns are, where their names do not.
-    `lower_is_better` is true of all questions, or names some.
+    `lower_is_better` is true of all questions, or names some. `judge` has a model's scores.
+    `decisions` has, by set and question, the looks of a study that could stop early.
     """
     scales, facts = scale or Scale(), study or Study()
     tables = load(ratings, scales, layout)
@@ -58,15 +63,25 @@ def build_report(
     lower = _lower(tables, lower_is_better)
     kept, exclusions = without_excluded(tables, exclude or {})
     report = Report("", facts, baseline, len(names_in(kept, "annotator")), [], exclusions, [])
+    by_judge = {} if judge is None else dict(iter(by_result(load_judge(judge, scales, tables))))
     for (set_name, question), rows in by_result(kept.ratings):
         own = scale_of(question, scales)
         own = replace(own, lower_is_better=own.lower_is_better or question in lower)
-        panel = Panel(rows, own, set_name in facts.crowd)
+        decision = (decisions or {}).get((set_name, question))
+        contrasts = Contrasts(Panel(rows, own, set_name in facts.crowd, decision is not None))
         rates = (wer or {}).get(set_name, {}), (condition_wer or {}).get(set_name, {})
-        report.results.append(_result(set_name, question, panel, baseline, *rates))
+        report.results.append(result := _result(set_name, question, contrasts, baseline, *rates))
+        result.decision = decision and _settled(decision, result, report, score_gaps(contrasts))
+        if (scores := by_judge.get((set_name, question))) is not None:
+            result.judge = judged(contrasts, scores, result.comparisons)
     for (set_name, question), rows in by_result(kept.votes):
         is_lower, is_crowd = question in lower, set_name in facts.crowd
-        report.preferences.append(preferences(rows, is_lower, facts.cells, baseline, is_crowd))
+        decision = (decisions or {}).get((set_name, question))
+        found = preferences(rows, is_lower, facts.cells, baseline, is_crowd, decision is not None)
+        if decision:
+            gaps = win_rate_gaps(Votes(rows, is_crowd), is_lower)
+            found.decision = _settled(decision, found, report, gaps)
+        report.preferences.append(found)
     for (set_name, question), rows in by_result(kept.answers):
         if rows["kind"].iloc[0] == "text":
             report.remarks.append(remarks(rows, set_name in facts.crowd))
@@ -75,6 +90,10 @@ def build_report(
             report.labels.append(labels(rows, known, baseline, set_name in facts.crowd))
     if scale is None and kept.ratings is not None:
         report.notes += _on_the_assumed_scale(kept.ratings["rating"])
+    if judge is not None and not any(
+        r.judge and r.judge.agreement.responses for r in report.results
+    ):
+        report.notes.append("The judge has scored no response that people have rated.")
     report.signature = _signature(kept, report)
     return report
 
@@ -110,15 +129,27 @@ def _on_the_assumed_scale(ratings: pd.Series) -> list[str]:
     ]
 
 
+def _settled(decision: Decision, result: Findings, report: Report, gaps: Gaps) -> Decision:
+    """A decision stands as it was made. If exclusions have changed since, it is tried again."""
+    if not decision.looks or not (last := decision.looks[-1]).verdict.decided:
+        return replace(decision, ratings_used=result.ratings)
+    made = replace(decision, decided=True, best=last.verdict.best, ratings_used=last.ratings)
+    if {each.annotator for each in report.exclusions} != set(last.excluded):
+        systems = [*last.verdict.order, *last.verdict.dropped]
+        again = verdict(gaps, decision.goal, decision.difference, systems)
+        made.still_holds = again.decided and again.best == made.best
+    return made
+
+
 def _result(
     set_name: str,
     question: str,
-    panel: Panel,
+    contrasts: Contrasts,
     baseline: str | None,
     wer: dict[str, float],
     condition_wer: Mapping[str, dict[str, float]],
 ) -> Result:
-    contrasts, given = Contrasts(panel), panel.as_given
+    panel, given = contrasts.panel, contrasts.panel.as_given
     systems, compared = scores.system_scores(panel), comparisons(contrasts, baseline)
     losses, compared_losses = robustness(contrasts)
     rates = {
@@ -172,8 +203,8 @@ def _warnings(result: Result, panel: Panel) -> list[str]:
         )
     if result.ranking[0].adjusted_mean is not None:
         warnings.append(
-            "Not every system was rated on every snippet. Each difference uses the snippets that "
-            "the two systems share, so it may not equal the difference of their means. Systems "
+            "Not every system was rated on every snippet. Differences are taken within snippets, "
+            "so they may not equal the differences of the means. Systems "
             "are ranked by adjusted means, which follow those differences."
         )
     return warnings
@@ -194,7 +225,8 @@ def _signature(tables: Tables, report: Report) -> str:
         "misheard": __version__,
         "scale": ",".join(dict.fromkeys(scales)) or "none",
         "ci": "95-dialog" + "-annotator" * is_sample,
-        "test": "t-holm",
+        "test": "t-holm"
+        + "-looks" * any(getattr(each, "decision", None) for each in report.everything),
         "baseline": report.baseline or "none",
         "excluded": len(report.exclusions),
         "data": digest.hexdigest()[:12],

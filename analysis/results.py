@@ -70,7 +70,7 @@ class Comparison:
     p: float | None
     paired: bool
     shared_snippets: int
-    test: str | None  # "t" or "sign"
+    test: str | None  # "t", "t within pages" or "sign"
     allows_for_annotators: bool
     p_holm: float | None = None
     better: str | None = None  # if the corrected test supports it
@@ -132,6 +132,78 @@ class AnnotatorSummary:
 
 
 @dataclass
+class Verdict:
+    """What one look found."""
+
+    decided: bool
+    best: str | None
+    order: list[str]  # of the systems still in the running, best first
+    dropped: list[str]
+    open_pairs: list[list[str]]
+    growth: float | None  # how many times the data it may take, if the gaps stay as they are
+
+
+@dataclass
+class Look:
+    number: int
+    pages: int
+    ratings: int
+    excluded: list[str]  # annotators, at the time
+    verdict: Verdict
+
+
+@dataclass
+class Decision:
+    goal: str  # "best" or "ranking"
+    difference: float
+    ratings_planned: int
+    looks: list[Look]
+    decided: bool = False
+    best: str | None = None
+    ratings_used: int = 0  # at the deciding look, or so far
+    # If exclusions have changed since: whether today's ratings lead to the same decision.
+    still_holds: bool | None = None
+
+
+@dataclass
+class JudgedSystem:
+    judge_only: Estimate
+    combined: Estimate  # people's score, sharpened by the judge's
+    bias: Estimate  # the judge less people, on the responses that both scored
+
+
+@dataclass
+class JudgedComparison:
+    a: str
+    b: str
+    difference: Estimate  # combined
+    p: float | None
+    worth: float | None  # how many times the ratings would give people alone this precision
+    p_holm: float | None = None
+    better: str | None = None
+
+
+@dataclass
+class JudgeAgreement:
+    responses: int  # that both scored
+    correlation: float | None  # with people's mean rating
+    mean_absolute_difference: float | None
+
+
+@dataclass
+class Judged:
+    """Model-labelled scores, and what they add to people's."""
+
+    name: str
+    scores: int
+    systems: dict[str, JudgedSystem]
+    comparisons: list[JudgedComparison]
+    agreement: JudgeAgreement
+    worth: float | None  # the median over comparisons, or with one system, for its score
+    worth_at_most: float | None  # were there no end of snippets for the judge alone
+
+
+@dataclass
 class Findings:
     """What any kind of question has, for one set."""
 
@@ -162,6 +234,8 @@ class Result(Findings):
     annotators: dict[str, AnnotatorSummary]
     position_effect: Estimate  # points gained for each place further down the screen
     warnings: list[str]
+    decision: Decision | None = None
+    judge: Judged | None = None
 
 
 @dataclass
@@ -200,6 +274,7 @@ class Preferences(Findings):
     left_win_rate: Estimate  # between systems of equal strength
     agreement: Agreement
     robustness: list[VoteLoss]
+    decision: Decision | None = None
 
     @property
     def comparisons(self) -> list[Pair]:
@@ -267,6 +342,7 @@ class Study:
     generation: list[dict[str, Any]] = field(default_factory=list)
     completeness: Completeness | None = None
     collected_here: bool = False  # every rating was given on our blind pages
+    shows_subsets: bool = False  # some pages did not have every system's response
     has_balanced_order: bool = False  # as the recorded positions show
     crowd: list[str] = field(default_factory=list)  # the sets that recruited participants rated
     wer_rule: str = ""  # completes "words were compared ..."

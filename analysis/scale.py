@@ -69,6 +69,9 @@ class Scale:
         """Times a rating, it gives something that is better when higher."""
         return -1 if self.lower_is_better else 1
 
+    def label(self, point: int) -> str:
+        return self.labels[point - self.low] if self.labels else ""
+
     def read(self, cell: str) -> int | None:
         """The point that `4`, `4.0`, `4,0`, `Agree` or `4 - Agree` names; None for no rating."""
         text = " ".join(cell.replace("\u2212", "-").casefold().split())
@@ -86,3 +89,15 @@ class Scale:
         if is_missing(text) or _NO_RATING.fullmatch(text):
             return None
         raise InputError(f'"{cell[:40]}" is not a whole number or a label of the scale {self}')
+
+
+class FractionalScale(Scale):
+    """A judge's scores may lie between the points."""
+
+    def read(self, cell: str) -> float | None:  # type: ignore[override]
+        text = cell.strip().replace("\u2212", "-").replace(",", ".")
+        if not re.fullmatch(r"-?\d{0,4}\.\d+([eE]-\d+)?", text):
+            return super().read(cell)
+        if not self.low <= float(text) <= self.high:
+            raise InputError(f"the score {cell} is off the scale {self}")
+        return float(text)

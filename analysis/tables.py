@@ -1,21 +1,20 @@
 """The tables that a report is built from."""
 
-from collections.abc import Iterable
-from functools import partial
-from typing import NamedTuple
-from analysis.reading.answers import holds_answers, holds_votes, tidy_answers, tidy_votes
-from analysis.reading.ratings import not_empty, raw_table
-from userfiles.source import Source
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from analysis.panel import Panel
-from analysis.reading.layout import Layout
-from analysis.reading.ratings import Scales, scale_of, tidy_ratings
+from analysis.reading.answers import holds_answers, holds_votes, tidy_answers, tidy_votes
+from analysis.reading.layout import SPELLINGS, Layout, squashed
+from analysis.reading.ratings import DEFAULTS, Scales, not_empty, raw_table, scale_of, tidy_ratings
 from analysis.results import Exclusion
-from userfiles.source import File
+from analysis.scale import FractionalScale, Scale
+from userfiles.source import File, Source, spelling_key
+from userfiles.tables import map_distinct
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ class Tables(NamedTuple):
 
 def load(given: pd.DataFrame | File | Tables, scales: Scales, layout: Layout) -> Tables:
     if isinstance(given, Tables):
-        readers = (partial(tidy_ratings, scales=scales), tidy_votes, tidy_answers)
+        readers: Any = (partial(tidy_ratings, scales=scales), tidy_votes, tidy_answers)
         parts = zip(readers, given, strict=True)
         return Tables(*(None if t is None or t.empty else read(t).table for read, t in parts))
     source = None if isinstance(given, pd.DataFrame) else Source.of(given)
@@ -78,3 +77,28 @@ def without_excluded(tables: Tables, exclude: Mapping[str, str]) -> tuple[Tables
             table = table[~is_out] if is_out.any() else table
         kept.append(table)
     return Tables(*kept), list(found.values())
+
+
+def load_judge(given: pd.DataFrame | File, scales: Scales, tables: Tables) -> pd.DataFrame:
+    """A ratings table whose scores may be fractions. It needs no column for the judge's name."""
+    source = None if isinstance(given, pd.DataFrame) else Source.of(given)
+    table: Any
+    table, name = (
+        (raw_table(source, Layout()), source.name) if source else (given, "the judge's table")
+    )
+    if not set(map(squashed, table)) & set(SPELLINGS["annotator"]):
+        table = table.assign(annotator=source.stem if source else "the judge")
+
+    def between(scale: Scale) -> Scale:
+        return FractionalScale(scale.low, scale.high, scale.labels)
+
+    own = (
+        between(scales) if isinstance(scales, Scale) else {q: between(s) for q, s in scales.items()}
+    )
+    known = {each: sorted(names_in(Tables(tables.ratings), each)) for each in ("set", "question")}
+    defaults = DEFAULTS | {each: names[0] for each, names in known.items() if len(names) == 1}
+    judge = tidy_ratings(table, own, name, defaults).table
+    for column in ("set", "question", "system"):
+        spelled = {spelling_key(each): each for each in names_in(Tables(tables.ratings), column)}
+        judge[column] = map_distinct(judge[column], lambda n, s=spelled: s.get(spelling_key(n), n))  # type: ignore[misc]
+    return judge[judge["excluded"] == ""]

@@ -35,6 +35,7 @@ COMMANDS = {
     },
     "Results": {
         "report": "report on a study or a ratings file",
+        "judge": "have a model score a study's responses, as a help to people's ratings",
         "export_results": "write a study's ratings, snippets, settings and report",
         "import_ratings": "add ratings that were made elsewhere",
         "import_study": "rebuild a study from its export",

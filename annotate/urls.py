@@ -1,7 +1,16 @@
 from django.urls import include, path, register_converter
 from django.urls.converters import IntConverter
 
-from annotate.views.admin import accounts, assign, recruit, results, setup, studies, uploads
+from annotate.views.admin import (
+    accounts,
+    assign,
+    recruit,
+    results,
+    setup,
+    stopping,
+    studies,
+    uploads,
+)
 from annotate.views.annotator import crowd, rate
 
 
@@ -24,6 +33,7 @@ study_pages = [
     path("annotators/<id:annotator_id>/", studies.change_annotator, name="change-annotator"),
     path("assign/", assign.plan, name="assign"),
     path("hand-over/", assign.hand_over, name="hand-over"),
+    path("stopping/", stopping.change, name="stopping"),
     path("crowd/", recruit.terms, name="recruit"),
     path("crowd/approvals.csv", recruit.approvals, name="approvals"),
     path("crowd/erase/", recruit.erase, name="erase"),

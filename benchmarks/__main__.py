@@ -3,7 +3,8 @@
 import importlib
 import sys
 
-PARTS = ["models", "serving", "rush", "commands", "pages", "intervals", "simulator"]
+PARTS = ["models", "serving", "rush", "commands", "pages", "simulator"]
+PARTS += ["intervals", "votes", "stopping", "judge"]
 
 for part in sys.argv[1:] or PARTS:
     importlib.import_module(f"benchmarks.{part}").main()

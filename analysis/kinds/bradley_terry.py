@@ -1,14 +1,12 @@
 """Bradley-Terry strengths, with errors that allow for shared dialogs and annotators."""
 
-import math
-
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from analysis.clusters import ONE_ANNOTATOR, ONE_DIALOG, Figure, Spread
-from analysis.intervals import Error, two_way_error
+from analysis.clusters import Figure
 from analysis.panel import Panel
+from analysis.sandwich import Sandwich
 
 _STEPS = 100
 _ENDLESS = 25  # in logs: a fit that gets this far has no finite end
@@ -43,30 +41,4 @@ class Fit:
             sums.append(
                 Figure(0, votes[own], share, signs * residual[own], len(np.unique(snippets)))
             )
-        self.spread = spread = Spread(panel, sums)
-        parts = [spread.dialogs.covariance]
-        if panel.is_a_sample:
-            parts += [spread.annotators.covariance, spread.counted_twice]
-        self.covariances = [inverse @ each @ inverse for each in parts]
-
-    def error(self, first: int, second: int | None = None) -> Error:
-        """Of one parameter, or of its difference from another."""
-        places = [first] if second is None else [first, second]
-        dialogs, people = self.spread.dialogs, self.spread.annotators
-        if min(dialogs.count[each] for each in places) < 2:
-            return Error(math.nan, 0, ONE_DIALOG)
-        by_dialog, *rest = (
-            max(
-                each[first, first]
-                + (0 if second is None else each[second, second] - 2 * each[first, second]),
-                0,
-            )
-            for each in self.covariances
-        )
-        freedom = min(dialogs.freedom[each] for each in places)
-        if not rest:
-            return Error(math.sqrt(by_dialog), freedom)
-        if min(people.count[each] for each in places) < 2:
-            return Error(math.nan, 0, ONE_ANNOTATOR)
-        by_person = rest[0], min(people.freedom[each] for each in places)
-        return two_way_error((by_dialog, freedom), by_person, rest[1])
+        self.error = Sandwich(panel, sums, inverse).error

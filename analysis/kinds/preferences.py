@@ -1,6 +1,7 @@
 """Votes between two responses: strengths, win rates, pairs, and the bias towards one side."""
 
 import itertools
+import math
 import re
 from collections.abc import Mapping
 
@@ -21,6 +22,7 @@ from analysis.reading.answers import LEFT, RIGHT, TIE
 from analysis.reading.conditions import WRITTEN
 from analysis.results import Estimate, Pair, Preferences, Standing, VoteLoss
 from analysis.scale import Scale
+from analysis.stopping import UNKNOWN, Gap, Gaps, gap
 
 NEVER_MET = "no chain of votes connects them"
 ONE_SIDED = "no finite difference, as the votes that connect them all go one way"
@@ -29,7 +31,7 @@ ONE_SIDED = "no finite difference, as the votes that connect them all go one way
 class Votes:
     """Each vote is between an earlier system `a` and a later `b`, and `outcome` is a's share."""
 
-    def __init__(self, table: pd.DataFrame, is_crowd: bool) -> None:
+    def __init__(self, table: pd.DataFrame, is_crowd: bool, is_repeated: bool = False) -> None:
         sides = np.array([table[each].cat.codes.to_numpy() for each in ("system", "right")])
         used, codes = np.unique(sides, return_inverse=True)
         self.systems: list[str] = table["system"].cat.categories[used].tolist()
@@ -39,7 +41,7 @@ class Votes:
         order = np.lexsort([pair, table["snippet"].cat.codes.to_numpy()])
         # For agreement, a unit is a pair's responses to one snippet.
         rows = table.assign(system=pd.Categorical(pair), rating=rating).iloc[order]
-        self.panel = Panel(rows, Scale(LEFT, RIGHT), is_crowd)
+        self.panel = Panel(rows, Scale(LEFT, RIGHT), is_crowd, is_repeated)
         self.a, self.b = np.divmod(pair[order], len(used))
         self.outcome = (RIGHT - self.panel.rating) / 2
         self.side = np.where(left < right, 1, -1)[order]  # 1 if a was on the left
@@ -81,7 +83,7 @@ class Strengths:
         group = self.group[system]
         if group in self.fits and (self.sizes >= self.sizes[group]).sum() == 1:
             fit, place = self.fits[group], self.place[system]
-            return t_interval(fit.values[place], fit.error(place))
+            return t_interval(fit.values[place], fit.error({place: 1}))
         if not self.beats[:, [system]].sum():
             return Estimate(reason="no finite strength, as it never loses")
         if not self.beats[[system]].sum():
@@ -97,9 +99,10 @@ def preferences(
     cells: Mapping[str, tuple[str, str]],
     baseline: str | None,
     is_crowd: bool,
+    is_repeated: bool = False,
 ) -> Preferences:
     """Of one set and question. `cells` has systems' models and conditions, if they are known."""
-    votes, sign = Votes(table, is_crowd), -1 if lower_is_better else 1
+    votes, sign = Votes(table, is_crowd, is_repeated), -1 if lower_is_better else 1
     names, strengths = votes.systems, Strengths(votes)
     systems = {}
     for place, name in enumerate(names):
@@ -136,6 +139,26 @@ def preferences(
     )
 
 
+def win_rate_gaps(votes: Votes, lower_is_better: bool) -> Gaps:
+    """By how much one system's chance of beating another is above a half."""
+    strengths, sign = Strengths(votes), -1 if lower_is_better else 1
+
+    def bounds(first: str, second: str, level: float) -> Gap:
+        if first not in votes.systems or second not in votes.systems:
+            return UNKNOWN
+        a, b = votes.systems.index(first), votes.systems.index(second)
+        if strengths.group[a] == strengths.group[b]:
+            fit, i, j = strengths.fits[strengths.group[a]], strengths.place[a], strengths.place[b]
+            logs = gap(
+                sign * (fit.values[i] - fit.values[j]), fit.error({i: 1, j: -1}), level, math.inf
+            )
+            return Gap(*(expit(logs) - 0.5).tolist())
+        own, outcomes = votes.head_to_head(a, b)
+        return gap(*votes.mean(own, sign * (outcomes - 0.5)), level, 1) if len(own) else UNKNOWN
+
+    return bounds
+
+
 def _pair(votes: Votes, strengths: Strengths, a: int, b: int) -> Pair:
     """Without a finite difference, their own votes are tested against a half."""
     own, outcomes = votes.head_to_head(a, b)
@@ -145,7 +168,7 @@ def _pair(votes: Votes, strengths: Strengths, a: int, b: int) -> Pair:
             strengths.place[a],
             strengths.place[b],
         )
-        value, error = fit.values[first] - fit.values[second], fit.error(first, second)
+        value, error = fit.values[first] - fit.values[second], fit.error({first: 1, second: -1})
         difference = t_interval(value, error)
     else:
         are_connected = strengths.island[a] == strengths.island[b]
@@ -175,7 +198,7 @@ def _left_win_rate(votes: Votes, strengths: Strengths) -> Estimate:
         return Estimate(reason="the side alone decides some pairs' votes")
     if fit.rank <= len(systems) - len(strengths.fits):
         return Estimate(reason="systems did not change sides")
-    logs = t_interval(fit.values[-1], fit.error(len(systems)))
+    logs = t_interval(fit.values[-1], fit.error({len(systems): 1}))
     value, low, high = (
         None if x is None else float(expit(x)) for x in (logs.value, logs.low, logs.high)
     )

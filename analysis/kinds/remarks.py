@@ -15,5 +15,6 @@ def remarks(table: pd.DataFrame, is_crowd: bool) -> Remarks:
     for system, *rest in written.itertuples(index=False):
         systems[system].append(Remark(*rest))
     count = int(((table["answer"] != "") & (table["same_as"] == "")).sum())
-    findings = panel.findings(*table[["set", "question"]].iloc[0]) | {"ratings": count}
+    findings = panel.findings(*table[["set", "question"]].iloc[0])
+    findings["ratings"] = count
     return Remarks(**findings, systems=systems)

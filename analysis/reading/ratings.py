@@ -17,7 +17,6 @@ from analysis.scale import MAX_SYSTEMS, Scale
 from userfiles import InputError, RowErrors
 from userfiles.records import is_json, read_records
 from userfiles.source import (
-    File,
     Source,
 )
 from userfiles.tables import NoHeader, listing, map_distinct, read_table, records_as_table
@@ -32,18 +31,6 @@ class Ratings(NamedTuple):
     table: pd.DataFrame  # one rating a row, in a fixed order, indexed by the rows they came from
     reading: str  # how the file was read, in one line
     has_unused: bool  # columns
-
-
-def read_ratings(
-    file: File,
-    scales: Scales = Scale(),
-    defaults: Mapping[str, str] = DEFAULTS,
-    layout: Layout = Layout(),
-) -> Ratings:
-    source = Source.of(file)
-    return not_empty(
-        tidy_ratings(raw_table(source, layout), scales, source.name, defaults, layout), source
-    )
 
 
 def raw_table(source: Source, layout: Layout) -> pd.DataFrame:
@@ -108,7 +95,8 @@ def tidy_ratings(
         )
     for column in table.columns.intersection(["time", *long.unused]):
         tidy[column] = table[column]
-    tidy = tidy[tidy["rating"].notna()].astype({"rating": int})
+    tidy = tidy[tidy["rating"].notna()]
+    tidy = tidy if (tidy["rating"] % 1).any() else tidy.astype({"rating": int})
     if len(tidy["system"].cat.categories) > MAX_SYSTEMS:
         raise InputError(f"{name}: more than the limit of {MAX_SYSTEMS} systems")
     check_unused(tidy, KEY, long.unused, name)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from analysis.render import figures, kinds, prose
+from analysis.render import decisions, figures, judge, kinds, prose
 from analysis.render.blocks import Block, Figure, Heading, Paragraph, Table, reasons, with_interval
 from analysis.render.details import details, shortened
 from analysis.render.losses import losses
@@ -32,6 +32,10 @@ def compose(report: Report) -> list[Block]:
         wording = report.study.wording.get(result.question) or name or "Preferences"
         title = _in_brackets(result.set * has_sets)
         blocks += [Heading(wording + title), *kind.blocks(result, title, bool(report.baseline))]
+    if any(decision.looks for _, decision in decisions.of(report)):
+        blocks.append(Heading("Stopping"))
+        for decided, decision in decisions.of(report):
+            blocks += decisions.looks(decision, _in_brackets(decided.set * has_sets))
     if report.exclusions:
         rows = [[each.annotator, each.reason, str(each.ratings)] for each in report.exclusions]
         header = ["Annotator", "Reason", "Ratings"]
@@ -74,6 +78,10 @@ def _results(report: Report) -> Iterator[Block]:
         yield from ranks(result, title, has_baseline)
         caption = f"How each system was rated{title}, in percent, with each snippet counting once."
         yield Figure(caption, "ratings", partial(figures.diverging_bars, result))
+    if any(result.judge for result in report.results):
+        yield Heading("A model as judge")
+        for result, title in titled:
+            yield from judge.tables(result, result.judge, title) if result.judge else ()
     yield Heading("Agreement")
     for results in by_question.values():
         yield _agreement(_in_brackets(*_asked(report, results[0])), results)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis import __version__
-from analysis.render import kinds
+from analysis.render import decisions, judge, kinds
 from analysis.render.blocks import count
 from analysis.render.prose import (
     on_exclusions,
@@ -16,7 +16,13 @@ from analysis.scale import Scale
 
 
 def methods(report: Report) -> str:
-    parts = (_on_rating(report), _on_tests(report), _on_other_kinds(report), _on_intervals(report))
+    parts = (
+        _on_rating(report),
+        _on_tests(report),
+        _on_other_kinds(report),
+        _on_savings(report),
+        _on_intervals(report),
+    )
     sentences = dict.fromkeys(sentence for part in parts for sentence in part if sentence)
     return " ".join([*sentences, f"The analysis used Misheard {__version__}."])
 
@@ -52,7 +58,8 @@ def _on_rating(report: Report) -> Iterator[str]:
             if study.has_balanced_order
             else "shuffled order"
         )
-        responses = f"all responses to it, without system names, in {order}"
+        some = "some of the" if study.shows_subsets else "all"
+        responses = f"{some} responses to it, without system names, in {order}"
         shown = responses if len(systems) > 1 else "a response to it"
         yield f"Annotators saw the written history and {shown}."
     if any(sum(s.ratings for s in r.systems.values()) > r.ratings for r in report.results):
@@ -79,6 +86,10 @@ def _on_tests(report: Report) -> Iterator[str]:
         name
         for is_used, name in [
             (("t", True) in used, "paired t-tests on the snippets that two systems share"),
+            (
+                ("t within pages", True) in used,
+                "t-tests from a least-squares fit with a term for each page",
+            ),
             (("t", False) in used, "Welch's t-tests where they share few snippets or none"),
             (any(test == "sign" for test, _ in used), "sign tests where a difference never varied"),
         ]
@@ -99,6 +110,12 @@ def _on_tests(report: Report) -> Iterator[str]:
             f"text. Losses{' and their differences' * compared} were tested in the same way, "
             f"{'each ' * compared}as a family of their own."
         )
+
+
+def _on_savings(report: Report) -> Iterator[str]:
+    for each in decisions.of(report):
+        yield from decisions.methods(*each)
+    yield from (judge.methods(each.judge) for each in report.results if each.judge)
 
 
 def _on_other_kinds(report: Report) -> Iterator[str]:

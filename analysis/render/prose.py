@@ -1,6 +1,6 @@
 """The findings, in sentences."""
 
-from analysis.render import kinds, losses
+from analysis.render import decisions, judge, kinds, losses
 from analysis.render.blocks import count, in_words, listed, number
 from analysis.results import Findings, Report, Result
 
@@ -26,9 +26,11 @@ def findings(report: Report) -> list[str]:
     if not (several := len(report.everything)):
         return ["There are no ratings to report yet."]
     said: list[tuple[Findings, str]] = [
-        (r, text) for r in report.results for text in losses.findings(r)
+        (r, decisions.finding(r, d)) for r, d in decisions.of(report)
     ]
+    said += [(r, text) for r in report.results for text in losses.findings(r)]
     said += [(r, f"{_on_scores(r, report.baseline)} {_on_agreement(r)}") for r in report.results]
+    said += [(r, judge.finding(r.judge)) for r in report.results if r.judge]
     said += [(r, text) for r, kind in kinds.others(report) for text in kind.findings(r)]
     return [f"{title_of(report, result)}: " * (several > 1) + text for result, text in said]
 
@@ -59,7 +61,10 @@ def whom_intervals_speak_for(report: Report) -> str:
 def caveats(report: Report) -> list[str]:
     said = list(report.notes)
     progress = report.study.completeness
-    if progress and not progress.is_complete:
+    is_open = not all(decision.decided for _, decision in decisions.of(report)) or not any(
+        decisions.of(report)
+    )
+    if progress and is_open and not progress.is_complete:
         said.append(
             f"The study is unfinished: {progress.rated:,} of {progress.assigned:,} planned "
             f"pages are rated, and {progress.snippets_rated:,} of the {progress.snippets:,} "

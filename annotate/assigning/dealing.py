@@ -64,11 +64,12 @@ def deal(
     return [NewAssignment(annotator.pk, snippet, dealt[snippet]) for snippet in new]
 
 
-def responses_of(snippets: Iterable[int]) -> dict[int, Responses]:
-    """Those that are shown."""
+def responses_of(snippets: Iterable[int], with_repeats: bool = False) -> dict[int, Responses]:
+    """Those that are shown, unless `with_repeats`."""
+    every = Response.objects.of_systems() if with_repeats else Response.objects.shown()
     found: dict[int, Responses] = {}
     for ids in itertools.batched(snippets, IDS_AT_ONCE):
-        rows = Response.objects.shown().filter(snippet__in=ids)
+        rows = every.filter(snippet__in=ids)
         for snippet, set_id, system, pk in rows.values_list(
             "snippet", "snippet__set", "system", "pk"
         ):

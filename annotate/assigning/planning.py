@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from annotate.assigning.dealing import stage_assignments
 from annotate.assigning.ranges import Plan
-from annotate.db.rows import delete_rows, ids_of
+from annotate.db.rows import delete_rows, ids_of, insert_rows
 from annotate.db.staging import Stage, changing
 from annotate.models import Annotator, Assignment, SnippetSet, Study
 from userfiles import InputError
@@ -27,8 +27,13 @@ class Handover(NamedTuple):
         )
 
 
-def plan_sets(study: Study, set_name: str | None, plan_for: Callable[[int], Plan]) -> Plans:
-    """The plan for each set of some size, with names spelled as the study already has them."""
+def plan_sets(
+    study: Study, set_name: str | None, plan_for: Callable[[int], Plan], scatter: bool = False
+) -> Plans:
+    """The plan for each set of some size, with names spelled as the study already has them.
+
+    `scatter` takes the plan's numbers as places in the study's random order.
+    """
     spellings = _spellings(study)
     plans: Plans = {}
     for snippet_set in study.snippet_sets(set_name):
@@ -36,6 +41,9 @@ def plan_sets(study: Study, set_name: str | None, plan_for: Callable[[int], Plan
             plan = plan_for(snippet_set.size)
         except InputError as error:
             raise InputError(f"{snippet_set.name}: {error}") from error
+        if scatter:
+            order = study.shuffled(range(1, snippet_set.size + 1))
+            plan = {name: {order[n - 1] for n in numbers} for name, numbers in plan.items()}
         merged = plans[snippet_set] = defaultdict(set)
         for name, numbers in plan.items():
             merged[spellings.setdefault(spelling_key(name), name)] |= numbers
@@ -86,6 +94,22 @@ def surprises(study: Study, plans: Plans) -> list[str]:
     ]
 
 
+def shuffle_assignments(study: Study) -> None:
+    """For a study with no ratings, in a transaction that has locked its annotators."""
+    for person in study.annotators.outside_the_crowd():
+        rows = list(
+            person.assignments.untouched().values_list(
+                "pk", "snippet__set", "snippet__number", "snippet", "order"
+            )
+        )
+        place = {number: i for i, number in enumerate(study.shuffled({row[2] for row in rows}))}
+        delete_rows(Assignment, [row[0] for row in rows])
+        rows.sort(key=lambda row: (row[1], place[row[2]]))
+        insert_rows(
+            Assignment, ["snippet", "order"], (row[3:] for row in rows), annotator=person.pk
+        )
+
+
 def hand_over(leaver: Annotator, name: str) -> Handover:
     """Move unrated snippets. What the leaver rated stays theirs."""
     study, name = leaver.study, name_field(name, "the receiver's name")
@@ -112,8 +136,9 @@ def _snippet_ids(plans: Plans) -> dict[str, list[int]]:
     wanted: dict[str, list[int]] = defaultdict(list)
     for snippet_set, plan in plans.items():
         ids = dict(snippet_set.snippets.values_list("number", "pk"))
+        in_order = snippet_set.study.shuffled if snippet_set.study.until else sorted
         for name, numbers in plan.items():
-            wanted[name] += [ids[number] for number in sorted(numbers)]
+            wanted[name] += [ids[number] for number in in_order(numbers)]
     return wanted
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from django.db.models import Q
 
+from annotate.kinds import asked
 from annotate.models import (
     Assignment,
     Batch,
@@ -59,14 +60,13 @@ def add_checks(recruitment: Recruitment, batch: Batch, strangers: list[list[str]
         host.save(update_fields=["order"])
 
 
-def grade(assignment: Assignment, answers: Mapping[tuple[int, int], int], is_last: bool) -> None:
-    """On first answers: going back does not undo a failure."""
-    first_question = min((question for _, question in answers), default=0)
-    checks = Response.objects.attention_checks().filter(pk__in=assignment.order)
+def grade(assignment: Assignment, points: Mapping[int, int | None], is_last: bool) -> None:
+    """On the first answers to the first question, by response: going back undoes no failure."""
+    checks = Response.objects.attention_checks().filter(pk__in=list(points))
     failed = sum(
-        not low <= answers[pk, first_question] <= high
+        points[pk] not in range(low, high + 1)
         for pk, low, high in checks.values_list("pk", "passing_low", "passing_high")
-        if answers and low is not None and high is not None
+        if low is not None and high is not None
     )
     if not failed and not is_last:
         return
@@ -88,15 +88,13 @@ def grade(assignment: Assignment, answers: Mapping[tuple[int, int], int], is_las
 def _has_one_answer(batch: Batch, study: Study) -> bool:
     """With few checks or few points, one key could stay within the allowed failures."""
     ratings = Rating.objects.filter(assignment__batch=batch, question=study.questions.first())
-    return ratings.values("value").distinct().count() == 1
+    return ratings.values("value", "text").distinct().count() == 1
 
 
 def _asking_for(point: int, questions: list[Question]) -> Check:
-    question = questions[0]
-    label = question.labels[point - question.low] if question.labels else ""
-    answer = f"{point} ({label})" if label else str(point)
-    where = " on the first question" if len(questions) > 1 else ""
-    text = f"This is an attention check. Please give this response the rating {answer}{where}."
+    first = asked(questions[0])
+    where = f' for "{first.text}"' if len(questions) > 1 else ""
+    text = f"This is an attention check. Please {first.kind.request(first, point)}{where}."
     return Check(response=text, passing_low=point, passing_high=point)
 
 

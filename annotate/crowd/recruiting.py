@@ -205,13 +205,14 @@ def _needs(recruitment: Recruitment) -> dict[int, int]:
     for snippet, count in skips.values_list("snippet").annotate(Count("pk")):
         if count >= MOST_SKIPS:
             have[snippet] = wanted
-    snippets = study.snippets().values_list("pk", flat=True)
+    snippets = study.snippets().filter(set__is_stopped=False).values_list("pk", flat=True)
     return {snippet: wanted - have[snippet] for snippet in snippets if have[snippet] < wanted}
 
 
 def _most_idle_batch(recruitment: Recruitment) -> Batch | None:
     """Of the unfinished ones that a platform's participants hold."""
     waiting = Assignment.objects.of(recruitment.study).counting().filter(saved_at=None)
+    waiting = waiting.filter(snippet__set__is_stopped=False)
     held = Batch.objects.filter(pk__in=waiting.values("batch")).exclude(annotator__platform_id="")
     lifetime = timedelta(minutes=recruitment.expiry_minutes)
     return min(
@@ -233,12 +234,11 @@ def _hand_out(
         with writing():
             Batch.objects.filter(pk=idle.pk).update(expires_at=timezone.now())
         needs = _needs(recruitment)
-    snippets = heapq.nlargest(
-        recruitment.batch, needs.keys() - had, key=lambda snippet: needs[snippet] + random.random()
-    )
+    study, free = recruitment.study, list(needs.keys() - had)
+    in_turn = study.shuffled(free) if study.until else random.sample(free, len(free))
+    snippets = heapq.nlargest(recruitment.batch, in_turn, key=needs.__getitem__)
     if not snippets:
         raise Full
-    study = recruitment.study
     strangers = attention.random_histories(study) if attention.needs_strangers(recruitment) else []
     with writing():
         if participant.pk is None:

@@ -9,7 +9,16 @@ from django.db.models import Q, QuerySet
 
 from annotate.db.rows import ROWS_AT_ONCE, delete_rows, ids_of, select
 from annotate.db.transactions import Busy, lock, short_step
-from annotate.models import Annotator, Assignment, Rating, RatingChange, Response, Snippet, Study
+from annotate.models import (
+    Annotator,
+    Assignment,
+    Judgement,
+    Rating,
+    RatingChange,
+    Response,
+    Snippet,
+    Study,
+)
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +61,7 @@ def purge(study: Study) -> None:
         _delete(RatingChange.objects.filter(rating__question__study=study))
         _delete(Rating.stored.of(study))
         _delete(Assignment.stored.of(study))
+        _delete(Judgement.objects.filter(question__study=study))
         _delete_snippets(Snippet.objects.filter(set__study=study))
         with short_step():
             Study.stored.filter(pk=study.pk).delete()

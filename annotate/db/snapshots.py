@@ -13,6 +13,8 @@ from annotate.models import (
     Assignment,
     Batch,
     Check,
+    Judgement,
+    Look,
     Practice,
     Question,
     Rating,
@@ -33,6 +35,8 @@ COPIED: dict[type[Model], str] = {
     Rating: "assignment__annotator__study",
     Assignment: "annotator__study",
     Batch: "annotator__study",
+    Look: "set__study",
+    Judgement: "question__study",
     **dict.fromkeys(
         (Annotator, Check, Practice, Question, Recruitment, SnippetSet, System), "study"
     ),

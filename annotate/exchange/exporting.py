@@ -13,16 +13,19 @@ from django.db.models import QuerySet
 
 from analysis.render import figure_files, render
 from analysis.results import Report
+from analysis.tables import Tables
 from annotate.assigning.ranges import format_ranges
 from annotate.db.rows import read_rows
 from annotate.db.snapshots import snapshot
 from annotate.exchange import study_file
 from annotate.exchange.stored_snippets import stored_snippets
 from annotate.exchange.study_file import FORMAT, is_export_of
-from annotate.models import Assignment, Batch, RatingChange, Recruitment, Study
+from annotate.kinds import KINDS, Answer, asked
+from annotate.models import Assignment, Batch, Judgement, RatingChange, Recruitment, Study
 from annotate.models.material import dialog_in
+from annotate.results.deciding import decisions_of
 from annotate.results.reporting import report_on
-from annotate.results.table import ratings_table
+from annotate.results.table import judge_table, study_tables
 from userfiles import InputError
 from userfiles.tables import csv_text
 from userfiles.writing import write_together
@@ -43,7 +46,7 @@ class Export:
     def __init__(self, study: Study, baseline: str | None = None) -> None:
         self.study, self.baseline = study, baseline
         self.files: dict[str, Callable[[], str | Iterator[bytes]]] = {
-            "ratings.csv": lambda: csv_text(self.ratings),
+            "ratings.csv": lambda: csv_text(self.tables.ratings),
             "report.html": lambda: render(self.report, "html"),
             "report.json": lambda: render(self.report, "json"),
             "report.md": lambda: render(self.report, "markdown", figures=""),
@@ -53,16 +56,23 @@ class Export:
             "flags.csv": self._flags,
             "changes.csv": self._changes,
         }
+        parts = {KINDS[question.kind].table for question in study.questions.all()}
+        if "votes" in parts:
+            self.files["votes.csv"] = lambda: csv_text(self.tables.votes)
+        if "answers" in parts:
+            self.files["answers.csv"] = lambda: csv_text(self.tables.answers)
+        if Judgement.objects.filter(question__study=study).exists():
+            self.files["judge.csv"] = lambda: csv_text(judge_table(study))
         if study.run_file:
             self.files["study.toml"] = lambda: study.run_file
 
     @cached_property
-    def ratings(self) -> pd.DataFrame:
-        return ratings_table(self.study)
+    def tables(self) -> Tables:
+        return study_tables(self.study)
 
     @cached_property
     def report(self) -> Report:
-        return report_on(self.study, self.ratings, baseline=self.baseline)
+        return report_on(self.study, self.tables, baseline=self.baseline)
 
     @cached_property
     def figures(self) -> dict[str, Callable[[], bytes]]:
@@ -113,7 +123,9 @@ class Export:
     def _flags(self) -> str:
         flagged = Assignment.objects.of(self.study).flagged()
         columns = {"set": "snippet__set__name", "snippet": "snippet__number"}
-        return _csv(flagged, columns | {"annotator": "annotator__name", "comment": "comment"})
+        return csv_text(
+            _sorted(flagged, columns | {"annotator": "annotator__name", "comment": "comment"})
+        )
 
     def _changes(self) -> str:
         changes = RatingChange.objects.filter(rating__response__system__study=self.study)
@@ -126,7 +138,13 @@ class Export:
             "earlier_rating": "earlier_value",
             "changed_at": "changed_at",
         }
-        return _csv(changes, columns)
+        table = _sorted(changes, columns | {"text": "earlier_text"})
+        questions = {each.name: asked(each) for each in self.study.questions.all()}
+        earlier = zip(table["question"], table["earlier_rating"], table.pop("text"), strict=True)
+        table["earlier_rating"] = [
+            questions[q].kind.cell(questions[q], Answer(*rest)) for q, *rest in earlier
+        ]
+        return csv_text(table)
 
 
 def describe_study(study: Study) -> study_file.StudyFile:
@@ -162,6 +180,9 @@ def describe_study(study: Study) -> study_file.StudyFile:
         misheard_study=FORMAT,
         questions=[_entry(study_file.QuestionEntry, each) for each in study.questions.all()],
         annotators=people,
+        decisions=[
+            study_file.DecisionEntry(*key, each) for key, each in decisions_of(study).items()
+        ],
         recruitment=terms and _entry(study_file.TermsEntry, terms),
         checks=[_entry(study_file.CheckEntry, each) for each in study.checks.all()],
         practice=[_entry(study_file.PracticeEntry, each) for each in study.practice.all()],
@@ -182,10 +203,10 @@ def _json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
 
 
-def _csv(rows: QuerySet, columns: dict[str, str]) -> str:
+def _sorted(rows: QuerySet, columns: dict[str, str]) -> pd.DataFrame:
     """In an order that does not depend on ids, so that a rebuilt study gives the same file."""
     table = pd.DataFrame(read_rows(rows, *columns.values()), columns=["id", *columns])
     order = [
         name for name in ("set", "snippet", "system", "annotator", "question") if name in table
     ]
-    return csv_text(table.sort_values([*order, "id"]).drop(columns="id"))
+    return table.sort_values([*order, "id"]).drop(columns="id")

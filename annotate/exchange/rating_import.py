@@ -1,7 +1,8 @@
 """Bringing in ratings that were made elsewhere."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,10 +11,10 @@ from django.utils import timezone
 
 from analysis.reading.layout import Layout
 from analysis.reading.platforms import REJECTED
-from analysis.reading.ratings import read_ratings
 from annotate.assigning.dealing import responses_of
 from annotate.db.rows import ids_of, read_rows
 from annotate.db.staging import Stage, changing
+from annotate.exchange.rating_files import read_answers
 from annotate.models import Annotator, Assignment, Rating, Study
 from annotate.rating.saving import mark_saved
 from annotate.results.table import rating_rows, repeated_responses
@@ -46,36 +47,42 @@ def import_ratings(
 ) -> Imported:
     """All or nothing."""
     with changing(study) as stage:
-        return add_ratings(stage, Source.of(file), set_name, layout, date_order)
+        return add_ratings(stage, [Source.of(file)], set_name, layout, date_order)
 
 
 def add_ratings(
     stage: Stage,
-    source: Source,
+    sources: Sequence[Source],
     set_name: str | None = None,
     layout: Layout = Layout(),
     date_order: str | None = None,
 ) -> Imported:
     study = stage.study
-    scales, sets = study.scales(), study.snippet_sets(set_name)
-    only = {"set": [each.name for each in sets], "question": list(scales)}
-    defaults = {column: names[0] for column, names in only.items() if len(names) == 1}
-    table, reading, _ = read_ratings(source, scales, defaults, layout)
-    times = read_times(table.get("time", pd.Series("", table.index)), source.name, date_order)
-    table = table.assign(time=times.fillna(timezone.now())).reset_index(names="row")
-    table = _located(study, table, source.name)
+    parts, readings = [], []
+    for source in sources:
+        table, reading = read_answers(study, source, set_name, layout)
+        times = read_times(table.get("time", pd.Series("", table.index)), source.name, date_order)
+        table = table.assign(time=times.fillna(timezone.now())).reset_index(names="row")
+        parts.append(_located(study, table, source.name))
+        readings.append(reading)
+    table, reading = (
+        pd.concat(parts, ignore_index=True) if parts[1:] else parts[0],
+        " ".join(readings),
+    )
     table = _with_excluded_work_apart(study, table, source.name)
+    votes = study.questions.filter(kind="preference").count()
+    needs = partial(_answers_needed, study.questions.count() - votes, votes, study.may_show_subsets)
     # Before the stored ratings are read, so that no save in between goes unnoticed.
     unsaved = Assignment.objects.of(study).filter(saved_at=None)
-    waiting = {pk: len(order) * len(scales) for pk, order in read_rows(unsaved, "order")}
+    waiting = {pk: needs(len(order)) for pk, order in read_rows(unsaved, "order")}
     people = _people(stage, table)
     table["annotator_id"] = table["annotator"].map({n: p.pk for n, p in people.items()}).astype(int)
     table, stored = _with_assignments(study, table), rating_rows(study)
-    table = _with_stored(table, stored, source.name)
+    table = _with_stored(table, stored, ids_of(study.questions.filter(kind="scale")), source.name)
     is_new = table["stored"].isna()
     finished = _finished(table[table["assignment"].isin(waiting)], stored, waiting)
     touched = set(table.loc[is_new, "assignment"].dropna().astype(int))
-    _stage_assignments(stage, table[table["assignment"].isna()], len(scales))
+    _stage_assignments(stage, table[table["assignment"].isna()], needs)
     _stage_ratings(stage, _with_assignments(study, table[is_new].drop(columns="assignment")))
     reasons = table["excluded"].astype(str).groupby(table["annotator"], observed=True).max()
     with stage.publish():
@@ -153,13 +160,12 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     _refuse(
         name, table[table["snippet_id"].isna()], '{set} has no snippet with the number "{snippet}"'
     )
-    table = _as_shown(study, table.astype({"snippet_id": int}), name)
+    table, are_votes = table.astype({"snippet_id": int}), bool((table["right"] != "").any())
+    if not are_votes:
+        table = _as_shown(study, table, name)
+    by_snippet = responses_of(table["snippet_id"].unique().tolist(), with_repeats=True)
     responses = pd.DataFrame(
-        (
-            (snippet, system, response)
-            for snippet, each in responses_of(table["snippet_id"].unique().tolist()).items()
-            for system, response in each.by_system.items()
-        ),
+        ((snippet, *ids) for snippet, each in by_snippet.items() for ids in each.by_system.items()),
         columns=["snippet_id", "system_id", "response_id"],
     )
     table = table.merge(responses, "left", ["snippet_id", "system_id"])
@@ -167,7 +173,19 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
         name, table[table["response_id"].isna()], "snippet {snippet} has no response by {system}"
     )
     _refuse(name, table[table["position"] > 1000], "{position:g} is not a place on a screen")
-    return table.astype({"response_id": int})
+    table = table.astype({"response_id": int})
+    return _with_right_side(study, table, responses, name) if are_votes else table.assign(against=0)
+
+
+def _with_right_side(
+    study: Study, table: pd.DataFrame, responses: pd.DataFrame, name: str
+) -> pd.DataFrame:
+    known = {spelling_key(each.name): each.pk for each in study.systems.all()}
+    ids = map_distinct(table["right"], lambda typed: known.get(spelling_key(typed), 0))
+    right = responses.rename(columns={"system_id": "right_id", "response_id": "against"})
+    table = table.assign(right_id=ids.astype(int)).merge(right, "left", ["snippet_id", "right_id"])
+    _refuse(name, table[table["against"].isna()], "snippet {snippet} has no response by {right}")
+    return table.astype({"against": int})
 
 
 def _as_shown(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -178,7 +196,7 @@ def _as_shown(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     table = table.merge(repeats, "left", ["snippet_id", "system_id"])
     table["system_id"] = table.pop("shown").fillna(table["system_id"]).astype(int)
     key = ["snippet_id", "system_id", "question_id", "annotator"]
-    table = table.drop_duplicates([*key, "rating"])
+    table = table.drop_duplicates([*key, "rating", "text"])
     _refuse(
         name,
         table[table.duplicated(key)],
@@ -206,13 +224,30 @@ def _with_assignments(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     return table.merge(known, "left", _ASSIGNMENT)
 
 
-def _with_stored(table: pd.DataFrame, stored: pd.DataFrame, name: str) -> pd.DataFrame:
-    names = {"response": "response_id", "question": "question_id", "rating": "stored"}
+def _with_stored(
+    table: pd.DataFrame, stored: pd.DataFrame, scales: list[int], name: str
+) -> pd.DataFrame:
+    names = {
+        "response": "response_id",
+        "question": "question_id",
+        "rating": "stored",
+        "text": "stored_text",
+    }
     stored = stored.drop(columns="position").rename(columns=names)
-    table = table.merge(stored, "left", ["assignment", "response_id", "question_id"])
+    table = table.merge(stored, "left", ["assignment", "response_id", "question_id", "against"])
+    known = table[table["stored"].notna()]
+    is_other = (known["stored"] != known["rating"]) | (
+        known["stored_text"].astype(str) != known["text"]
+    )
+    is_point = known["question_id"].isin(scales)
     _refuse(
         name,
-        table[table["stored"].notna() & (table["stored"] != table["rating"])],
+        known[is_other & ~is_point],
+        "{annotator}'s answer on {system} for snippet {snippet} is not the one that the study has",
+    )
+    _refuse(
+        name,
+        known[is_other],
         "{annotator} rated {system} on snippet {snippet} as {rating}, but the study has {stored:g}",
     )
     return table
@@ -225,9 +260,23 @@ def _refuse(name: str, rows: pd.DataFrame, problem: str) -> None:
         raise RowErrors([f"{name}, row {row['row']}: {problem.format(**row)}" for row in each])
 
 
+def _answers_needed(of_each: int, votes: int, may_be_a_subset: bool, responses: int) -> int:
+    """For a page to count as saved."""
+    return of_each * (1 if may_be_a_subset else responses) + votes * (responses > 1)
+
+
+def _one_vote_each(
+    table: pd.DataFrame, question: str, page: Sequence[str] = ("assignment",)
+) -> pd.DataFrame:
+    """A file may have votes on many pairs of a snippet, where a page asks for one."""
+    is_vote = table["against"] > 0
+    return table[~(is_vote & table.duplicated([*page, question]))] if is_vote.any() else table
+
+
 def _summary(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """For each assignment: when it was rated, in how long, and how many of its ratings are new."""
-    groups = table.assign(is_new=table["stored"].isna()).groupby(by)
+    table = table.assign(is_new=table["stored"].isna())
+    groups = _one_vote_each(table, "question_id", by).groupby(by)
     summary = groups.agg(time=("time", "min"), seconds=("seconds", "mean"), new=("is_new", "sum"))
     return summary.assign(seconds=summary["seconds"].round(3)).reset_index()
 
@@ -237,14 +286,18 @@ def _finished(
 ) -> list[tuple[object, float | None, int]]:
     """The assignments that will have all the ratings they need, as `mark_saved` takes them."""
     summary = _summary(table, ["assignment"]).astype({"assignment": int})
-    had = summary["assignment"].map(stored["assignment"].value_counts()).fillna(0)
-    whole = summary[summary["new"] + had == summary["assignment"].map(needed)]
+    had = (
+        summary["assignment"]
+        .map(_one_vote_each(stored, "question")["assignment"].value_counts())
+        .fillna(0)
+    )
+    whole = summary[summary["new"] + had >= summary["assignment"].map(needed)]
     adapt = connection.ops.adapt_datetimefield_value
     rows = _rows(whole, ["time", "seconds", "assignment"])
     return [(adapt(time.to_pydatetime()), seconds, pk) for time, seconds, pk in rows]
 
 
-def _stage_assignments(stage: Stage, table: pd.DataFrame, questions: int) -> None:
+def _stage_assignments(stage: Stage, table: pd.DataFrame, needs: Callable[[int], int]) -> None:
     summary = _summary(table, _ASSIGNMENT)
     responses = responses_of(summary["snippet_id"].unique().tolist())
 
@@ -253,7 +306,7 @@ def _stage_assignments(stage: Stage, table: pd.DataFrame, questions: int) -> Non
         for annotator, snippet, time, seconds, ratings in _rows(summary, columns):
             order = list(responses[snippet].by_system.values())
             random.shuffle(order)  # someone may yet open it, to finish or change it
-            is_whole = ratings == len(order) * questions
+            is_whole = ratings >= needs(len(order))
             yield (
                 annotator,
                 snippet,
@@ -270,9 +323,15 @@ def _stage_ratings(stage: Stage, table: pd.DataFrame) -> None:
         {"assignment": int}
     )
     table["position"] = table["position"].round().astype("Int64")
-    rows = _rows(table, ["assignment", "response_id", "question_id", "rating", "position"])
+    rows = _rows(
+        table, ["assignment", "response_id", "question_id", "against", "rating", "text", "position"]
+    )
     try:
-        stage.insert(Rating, ["assignment", "response", "question", "value", "position"], rows)
+        stage.insert(
+            Rating,
+            ["assignment", "response", "question", "against", "value", "text", "position"],
+            rows,
+        )
     except IntegrityError as error:
         raise InputError(_RATED_MEANWHILE) from error
 

@@ -12,10 +12,13 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 
+from analysis.looks import LOOKS
+from analysis.reading.cells import text_of
 from annotate.assigning.dealing import stage_assignments
 from annotate.assigning.ranges import parse_ranges
 from annotate.db.rows import IDS_AT_ONCE
 from annotate.db.staging import Stage, building
+from annotate.exchange.judging import add_scores
 from annotate.exchange.rating_import import add_ratings
 from annotate.exchange.snippet_files import read_snippets
 from annotate.exchange.snippet_import import add_snippets
@@ -27,6 +30,7 @@ from annotate.exchange.study_file import (
     is_storable_time,
     read_study_file,
 )
+from annotate.kinds import asked
 from annotate.models import (
     Annotator,
     Assignment,
@@ -34,16 +38,17 @@ from annotate.models import (
     Practice,
     Question,
     Rating,
-    RatingChange,
     Recruitment,
     Study,
 )
+from annotate.results.deciding import store_look
+from annotate.results.rule import RULE, check_rule
 from userfiles import InputError
 from userfiles.source import Source, check_size, name_field, whole_number
 from userfiles.tables import column_key, read_table
 
 _NEEDED = ("study.json", "snippets.jsonl", "ratings.csv")
-_OPTIONAL = ("flags.csv", "changes.csv", "study.toml")
+_OPTIONAL = ("flags.csv", "changes.csv", "study.toml", "votes.csv", "answers.csv", "judge.csv")
 _ROWS_A_STEP = 100  # of those that take a query each
 
 
@@ -75,14 +80,17 @@ def import_study(folder: Path, name: str | None = None) -> Study:
             ]
         except InputError as error:
             raise InputError(f"{files['study.json'].name}: damaged ({error})") from error
-        if files["ratings.csv"].data.strip().count(b"\n"):
-            add_ratings(stage, files["ratings.csv"])
+        tables = (files.get(f"{part}.csv") for part in ("ratings", "votes", "answers"))
+        if filled := [each for each in tables if each and each.data.strip().count(b"\n")]:
+            add_ratings(stage, filled)
         stage_assignments(stage, wanted)
         with stage.publish():
             study.has_outside_ratings = settings.has_outside_ratings
             study.run_file = files["study.toml"].text() if "study.toml" in files else ""
             study.save(update_fields=["has_outside_ratings", "run_file"])
         _in_steps(stage, _add_batch, batches)
+        if "judge.csv" in files:
+            add_scores(study, files["judge.csv"])
         _in_steps(stage, _add_planned, planned)
         _in_steps(stage, _add_flag, _rows(study, files.get("flags.csv"), "comment"))
         columns = ("system", "question", "earlier_rating", "changed_at")
@@ -134,6 +142,7 @@ def _set_up(stage: Stage, settings: StudyFile) -> None:
             create(Practice, practice)
         if settings.recruitment:
             create(Recruitment, settings.recruitment, is_open=False)
+        _set_rule(study, settings)
         fields = ("name", "kind", "is_revoked", "excluded_because")
         Annotator.stored.bulk_create(
             Annotator(study=study, **{field: getattr(person, field) for field in fields})
@@ -141,8 +150,25 @@ def _set_up(stage: Stage, settings: StudyFile) -> None:
         )
 
 
+def _set_rule(study: Study, settings: StudyFile) -> None:
+    for name in (fields := (*RULE, "goes_on", "judge")):
+        setattr(study, name, getattr(settings, name))
+    check_rule(study)
+    study.save(update_fields=fields)
+    for entry in settings.decisions:
+        [snippet_set], numbers = (
+            study.snippet_sets(entry.set),
+            [e.number for e in entry.decision.looks],
+        )
+        if numbers != sorted(set(numbers)) or not all(0 < number <= LOOKS for number in numbers):
+            raise InputError("the looks are out of order")
+        for look in entry.decision.looks:
+            store_look(snippet_set, look)
+
+
 class _RangeReader:
     def __init__(self, study: Study) -> None:
+        self.in_order = study.shuffled if study.until else sorted
         self.ids_by_set = {
             each.name: dict(each.snippets.values_list("number", "pk"))
             for each in study.snippet_sets()
@@ -155,7 +181,7 @@ class _RangeReader:
             ids[number]
             for name, ids in self.ids_by_set.items()
             if name in ranges
-            for number in sorted(parse_ranges(ranges[name], len(ids)))
+            for number in self.in_order(parse_ranges(ranges[name], len(ids)))
         ]
 
 
@@ -213,6 +239,9 @@ def _add_change(
         changed_at = None
     if not (rating and changed_at and is_storable_time(changed_at)):
         raise InputError(f"{where}: not a change to a rating in ratings.csv, as exported")
-    if (value := whole_number(earlier)) is None or value not in rating.question.scale.points:
-        raise InputError(f"{where}: the earlier rating is off the scale")
-    RatingChange.objects.create(rating=rating, earlier_value=value, changed_at=changed_at)
+    question_asked = asked(rating.question)
+    try:
+        value, text = question_asked.kind.parse(question_asked, text_of(earlier))
+    except InputError as error:
+        raise InputError(f"{where}: the earlier rating is off the scale") from error
+    rating.changes.create(earlier_value=value, earlier_text=text, changed_at=changed_at)

@@ -1,5 +1,6 @@
 """study.json: all that an export holds beside the texts and the ratings."""
 
+from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,7 +8,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from analysis.results import Decision
 from analysis.scale import Scale
+from annotate.kinds import KINDS
 from annotate.models import Question
 from userfiles import InputError
 from userfiles.records import read_records, storable
@@ -26,6 +29,8 @@ class QuestionEntry(Struct):
     high: int
     labels: list[str]
     lower_is_better: bool = False
+    kind: str = "scale"
+    is_required: bool = False
 
     @property
     def scale(self) -> Scale:
@@ -76,6 +81,13 @@ class CheckEntry(Struct):
 class PracticeEntry(CheckEntry):
     history: str
     feedback: str
+    other: str = ""
+
+
+class DecisionEntry(Struct):
+    set: str
+    question: str
+    decision: Decision
 
 
 class StudyFile(Struct):
@@ -91,6 +103,13 @@ class StudyFile(Struct):
     checks: list[CheckEntry]
     practice: list[PracticeEntry]
     renders_markdown: bool = False
+    until: Literal["", "best", "ranking"] = ""
+    difference: float | None = None
+    deciding_question: Annotated[str, Meta(max_length=200)] = ""
+    goes_on: bool = False
+    responses_per_page: Annotated[int, Meta(ge=0, le=200)] = 0
+    judge: Annotated[str, Meta(max_length=200)] = ""
+    decisions: list[DecisionEntry] = []
 
 
 class _AnnotatorOfVersion1(Struct):
@@ -137,7 +156,7 @@ def is_export_of(folder: Path, study_name: str) -> bool:
 
 def scales_for(ratings: Path, typed: list[str] | None) -> Scale | dict[str, Scale] | None:
     """The scales as typed or, for an export's ratings.csv, from the study.json next to it."""
-    if ratings.name == "ratings.csv":
+    if ratings.name in ("ratings.csv", "votes.csv", "answers.csv"):
         check_whole(ratings.parent)
     if typed:
         scales = {text.rpartition("=")[0]: Scale.parse(text.rpartition("=")[2]) for text in typed}
@@ -148,6 +167,24 @@ def scales_for(ratings: Path, typed: list[str] | None) -> Scale | dict[str, Scal
     if ratings.name != "ratings.csv" or not path.exists():
         return None
     return {each.name: each.scale for each in read_study_file(Source.of(path)).questions}
+
+
+def decisions_beside(file: Path) -> dict[tuple[str, str], Decision]:
+    """An export's ratings need them, for intervals that allow for its looks."""
+    path = file.parent / "study.json"
+    if file.name not in ("ratings.csv", "votes.csv") or not path.exists():
+        return {}
+    entries = read_study_file(Source.of(path)).decisions
+    return {(each.set, each.question): each.decision for each in entries}
+
+
+def lower_is_better_in(file: Path) -> list[str]:
+    """For an export's votes.csv, the questions in which the chosen response is the worse."""
+    path = file.parent / "study.json"
+    if file.name != "votes.csv" or not path.exists():
+        return []
+    questions = read_study_file(Source.of(path)).questions
+    return [each.name for each in questions if each.kind == "preference" and each.lower_is_better]
 
 
 def _record(file: Source | Path) -> dict[str, Any]:
@@ -179,6 +216,12 @@ def _check(settings: StudyFile) -> None:
         if len(set(map(spelling_key, names))) < len(names):
             raise InputError(f"two {what}s have the same name")
     for question in settings.questions:
+        if question.kind not in KINDS:
+            raise InputError(f'"{question.name}" is of an unknown kind')
+        if question.kind != "scale":
+            whole = KINDS[question.kind].scale(question.low, question.high, question.labels)
+            if whole != replace(question.scale, lower_is_better=False):
+                raise InputError(f'the labels of "{question.name}" do not fit its kind')
         if len(question.labels) not in (0, len(question.scale.points)):
             raise InputError(f'"{question.name}" needs a label for each point, or none')
     if not settings.recruitment and any(p.kind == "participant" for p in settings.annotators):

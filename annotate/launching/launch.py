@@ -1,29 +1,40 @@
 """Running a study file. Each step does only what has not been done."""
 
 import math
+import sys
 from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
 
-from analysis.scale import AGREEMENT_LABELS, Scale
+from analysis.scale import AGREEMENT_LABELS
 from annotate.assigning import planning, ranges
 from annotate.crowd import attention, recruiting
 from annotate.db.staging import changing
 from annotate.db.transactions import turn, writing
 from annotate.exchange.snippet_import import import_snippets
+from annotate.kinds import KINDS
 from annotate.launching.material import Material
 from annotate.launching.schema import Table, parse, without_keys
 from annotate.models import Assignment, Question, Recruitment, Study
 from annotate.models.material import DEFAULT_QUESTION_NAME, DEFAULT_WORDING
+from annotate.results import rule
 from modelrunner.options import Runtime, require
 from userfiles import InputError
 from userfiles.source import Source, name_field, spelling_key
 
 WORDS_A_SECOND = 4
 SECONDS_AN_ANSWER = 2
-_LOCKED = ("name", "text", "low", "high", "labels")  # of a question that has ratings
+_LOCKED = (
+    "name",
+    "kind",
+    "text",
+    "low",
+    "high",
+    "labels",
+    "is_required",
+)  # of a question that has ratings
 
 
 class Launch:
@@ -42,6 +53,7 @@ class Launch:
             self.terms["consent"] = Source.of(folder / consent).text().strip()
         if "recruit" in self.file and not self._recruitment():
             recruiting.check_terms(Recruitment(**self.terms), may_have_one_check=False)
+        self._check_rule()
         self.sketches = self.material.sketches()
         self.pages = self._pages()
 
@@ -81,6 +93,11 @@ class Launch:
             with changing(study), turn(study, "crowd"), writing():
                 study.annotators.lock()
                 self._set_up(study)
+        if self.file["rule"] and (
+            self._has_changed("rule")
+            or not (study.until or study.responses_per_page or study.annotators.exists())
+        ):
+            rule.set_rule(study, **self.file["rule"])
         if "assign" in self.file:
             self._assign(study)
         if "recruit" in self.file:
@@ -103,6 +120,24 @@ class Launch:
             )
         if self.study and self.questions and self._has_changed("questions"):
             self._are_questions_new(self.study)
+
+    def _check_rule(self) -> None:
+        given = self.file["rule"]
+        require(
+            "until" in given or not given.keys() & {"difference", "question"}, '"until" is missing'
+        )
+        draft = Study(
+            until=given.get("until", "").replace("off", ""),
+            difference=given.get("difference"),
+            deciding_question=given.get("question", ""),
+            responses_per_page=given.get("responses_per_page", 0),
+        )
+        stored = (
+            list(self.study.questions.all())
+            if self.study
+            else [Question(name=DEFAULT_QUESTION_NAME)]
+        )
+        rule.check_rule(draft, self.questions or stored)
 
     def _are_questions_new(self, study: Study) -> bool:
         stored, given = (
@@ -133,7 +168,7 @@ class Launch:
         elif not study.questions.exists():
             study.add_default_question()
 
-    def _plan(self, size: int, most_overlap: float = math.inf) -> ranges.Plan:
+    def _plan(self, size: int, most_overlap: int = sys.maxsize) -> ranges.Plan:
         options = self.file["assign"]
         people = options.get("annotators", [])
         require(bool(people), '[assign] needs annotators, as in annotators = ["ana", "ben"]')
@@ -166,7 +201,9 @@ class Launch:
         listed_before = {spelling_key(each.partition("=")[0].strip()) for each in earlier}
         has_people = study.annotators.outside_the_crowd().exists()
         given = set(Assignment.objects.of(study).values_list("snippet__set", "snippet__number"))
-        plans = planning.plan_sets(study, self.file["assign"].get("set"), self._plan)
+        is_typed = any("=" in each for each in self.file["assign"].get("annotators", []))
+        scatter = bool(study.until) and not is_typed
+        plans = planning.plan_sets(study, self.file["assign"].get("set"), self._plan, scatter)
         for snippet_set, plan in plans.items():
             new = [n for n in range(1, snippet_set.size + 1) if (snippet_set.pk, n) not in given]
             shares = self._shares_of(new, plan)
@@ -212,20 +249,26 @@ def _questions(tables: list[Table]) -> list[Question]:
     require(len(tables) <= Question.MAX_PER_STUDY, f"at most {Question.MAX_PER_STUDY} questions")
     questions = []
     for table in tables:
-        require(table.get("kind", "scale") == "scale", 'the kind of a question must be "scale"')
+        kind = KINDS.get(table.get("kind", "scale").lower())
+        if kind is None:
+            raise InputError(f"[[questions]] kind must be one of: {', '.join(KINDS)}")
         require("text" in table, "[[questions]] needs a text")
         is_default = table["text"] == DEFAULT_WORDING
-        scale = Scale(table.get("low", 1), table.get("high", 5))
-        usual = AGREEMENT_LABELS if scale == Scale() and table["text"].endswith(".") else ()
+        ends = table.get("low", 1), table.get("high", 5)
+        is_statement = kind.name == "scale" and ends == (1, 5) and table["text"].endswith(".")
+        scale = kind.scale(*ends, table.get("labels", AGREEMENT_LABELS if is_statement else ()))
+        usual_name = DEFAULT_QUESTION_NAME if is_default else kind.name.replace("scale", "rating")
         question = Question(
             name=name_field(
-                table.get("name", DEFAULT_QUESTION_NAME if is_default else "rating"),
+                table.get("name", usual_name),
                 "a question's name",
             ),
             text=table["text"],
             low=scale.low,
             high=scale.high,
-            labels=list(scale.labelled(table.get("labels", usual)).labels),
+            labels=list(scale.labels),
+            kind=kind.name,
+            is_required=table.get("required", False),
             lower_is_better=table.get("lower_is_better", False),
         )
         try:

@@ -27,7 +27,7 @@ GENERATE: Table = {
 _SYSTEM = {"model": str, "control": bool, **{name: GENERATE[name] for name in OWN_SETTINGS}}
 _QUESTION = {
     **dict.fromkeys(["name", "kind", "text"], str),
-    **{"low": int, "high": int, "labels": list[str], "lower_is_better": bool},
+    **{"low": int, "high": int, "labels": list[str], "lower_is_better": bool, "required": bool},
 }
 _ASSIGN = {"annotators": _Names, "overlap": int, "ratings_per_snippet": int, "set": str}
 _RECRUIT = {
@@ -35,7 +35,8 @@ _RECRUIT = {
     **dict.fromkeys(["max_participants", "expiry_minutes", "allowed_failures"], int),
     **dict.fromkeys(["completion_code", "failed_code", "consent"], str),
 }
-_SECTIONS = {"generate": GENERATE, "assign": _ASSIGN, "recruit": _RECRUIT}
+RULE = {"until": str, "difference": float, "question": str, "responses_per_page": int}
+_SECTIONS = {"generate": GENERATE, "assign": _ASSIGN | RULE, "recruit": _RECRUIT | RULE}
 _TOP = {
     **{"name": str, "instructions": str, "markdown": bool},
     **{"dialogs": _Names, "snippet_files": _Names, "snippets": int, "conditions": _Names},
@@ -50,7 +51,7 @@ _STRING_OR_COMMENT = re.compile(
 
 
 def parse(text: str) -> Table:
-    """With the shared options of `generate` all in that table."""
+    """With the shared options of `generate` all in that table, and the stopping rule in "rule"."""
     try:
         file = _checked(tomllib.loads(text), _TOP, "")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -61,6 +62,11 @@ def parse(text: str) -> Table:
     systems, questions = file.get("systems", {}), file.get("questions", [])
     file["systems"] = {n: _checked(s, _SYSTEM, f"[systems.{n}] ") for n, s in systems.items()}
     file["questions"] = [_checked(each, _QUESTION, "[[questions]] ") for each in questions]
+    file["rule"] = {
+        name: file[section].pop(name)
+        for section in ("assign", "recruit")
+        for name in RULE.keys() & file.get(section, {})
+    }
     shared = file.setdefault("generate", {})
     for name in file.keys() & {"snippets", "conditions"}:
         if name in shared:

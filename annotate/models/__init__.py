@@ -1,5 +1,6 @@
 from annotate.models.material import Question, Response, Snippet, SnippetSet, Study, System
 from annotate.models.people import Annotator, Batch
+from annotate.models.savings import Judgement, Look
 from annotate.models.terms import Check, Practice, Recruitment
 from annotate.models.work import Assignment, Rating, RatingChange
 
@@ -8,6 +9,8 @@ __all__ = [
     "Assignment",
     "Batch",
     "Check",
+    "Judgement",
+    "Look",
     "Practice",
     "Question",
     "Rating",

@@ -2,6 +2,8 @@
 
 import re
 import secrets
+from collections.abc import Iterable
+from hashlib import blake2b
 from typing import Any
 
 from django.db import models
@@ -86,6 +88,13 @@ class Study(models.Model):
     has_plain_wer = models.BooleanField(default=False)  # word errors go by the paper's rule
     renders_markdown = models.BooleanField("show Markdown as formatting", default=True)
     run_file = models.TextField(blank=True)  # the study file as it was last run, without keys
+    # The rule for stopping early. It locks with the first rating, as does the size of a page.
+    until = models.CharField(max_length=10, blank=True)  # "best" or "ranking"
+    difference = models.FloatField(null=True)
+    deciding_question = models.CharField(max_length=200, blank=True)  # empty for the first
+    goes_on = models.BooleanField(default=False)  # whatever the rule decides
+    responses_per_page = models.PositiveSmallIntegerField(default=0)  # 0 for all
+    judge = models.CharField(max_length=200, blank=True)  # the model behind its judgements
     # See db/staging.py for these three.
     is_hidden = models.BooleanField(default=False)  # while it is being built or deleted
     last_stage = models.PositiveIntegerField(default=0)
@@ -115,6 +124,17 @@ class Study(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status == self.Status.OPEN
+
+    @property
+    def may_show_subsets(self) -> bool:
+        return bool(self.responses_per_page) or self.until == "best"
+
+    def shuffled(self, numbers: Iterable[int]) -> list[int]:
+        """In one random order, so that people who share snippets reach them at about one time."""
+        key = self.secret.encode()
+        return sorted(
+            numbers, key=lambda number: blake2b(b"%d" % number, key=key, digest_size=8).digest()
+        )
 
     def add_default_question(self) -> None:
         self.questions.create(
@@ -160,7 +180,7 @@ class Study(models.Model):
         return [system.name for system in systems]
 
     def scales(self) -> dict[str, Scale]:
-        return {question.name: question.scale for question in self.questions.all()}
+        return {question.name: question.scale for question in self.questions.filter(kind="scale")}
 
     def has_ratings(self) -> bool:
         return self.annotators.filter(
@@ -173,11 +193,13 @@ class Question(FixedOnceRated):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
     name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=20, default="scale")  # one of `annotate.kinds.KINDS`
     text = models.TextField()
     low = models.SmallIntegerField(default=1)
     high = models.SmallIntegerField(default=5)
     labels = models.JSONField(default=list)
     lower_is_better = models.BooleanField(default=False)
+    is_required = models.BooleanField(default=False)  # of a remark; all else always is
 
     class Meta:
         ordering = ("id",)
@@ -185,6 +207,12 @@ class Question(FixedOnceRated):
             models.UniqueConstraint(fields=["study", "name"], name="one_question_a_name"),
             models.CheckConstraint(condition=Q(low__lt=F("high")), name="scale_runs_upwards"),
         )
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        is_changed = bool(self.pk)
+        super().save(*args, **kwargs)
+        if is_changed:  # they answered other words
+            self.judgements.all().delete()
 
     @property
     def scale(self) -> Scale:
@@ -217,6 +245,8 @@ class SnippetSet(models.Model):
     size = models.PositiveIntegerField(default=0)
     # {"first", "last", "record"}: how each run of snippets was generated.
     generation = models.JSONField(default=list)
+    next_look = models.PositiveIntegerField(null=True, default=0)  # in saved pages; null for never
+    is_stopped = models.BooleanField(default=False)  # decided, so nobody gets more of it
 
     class Meta:
         ordering = ("id",)

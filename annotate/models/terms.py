@@ -63,4 +63,5 @@ class Check(ExpectedAnswer):
 class Practice(ExpectedAnswer):
     study = models.ForeignKey(Study, models.CASCADE, related_name="practice")
     history = models.TextField(help_text="One turn a line.")
+    other = models.TextField("the response on the right", blank=True)  # for a preference
     feedback = models.TextField(help_text="Why the right answers are right.")

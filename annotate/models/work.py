@@ -98,6 +98,8 @@ _VisibleRatings = Visible.from_queryset(RatingQuerySet)
 
 
 class Rating(Staged):
+    """An answer to a question of any kind."""
+
     PATH_TO_STUDY = "question__study"
 
     # PROTECT: nothing that has a rating can be deleted without deleting the rating first.
@@ -106,7 +108,11 @@ class Rating(Staged):
     )
     response = models.ForeignKey(Response, models.PROTECT, related_name="ratings", db_index=False)
     question = models.ForeignKey(Question, models.PROTECT, related_name="+", db_index=False)
+    # In a vote, `response` is the left one and this is the id of the right. It is 0 otherwise,
+    # as a null would slip past the constraint below.
+    against = models.BigIntegerField(default=0)
     value = models.SmallIntegerField()
+    text = models.TextField(blank=True)
     position = models.PositiveSmallIntegerField(null=True)  # on screen, from 1
 
     objects = _VisibleRatings()
@@ -115,7 +121,8 @@ class Rating(Staged):
     class Meta:
         constraints = (
             models.UniqueConstraint(
-                fields=["assignment", "response", "question"], name="one_rating_a_question"
+                fields=["assignment", "response", "question", "against"],
+                name="one_rating_a_question",
             ),
         )
         indexes = (  # holds all that the snippet browser sorts by
@@ -129,4 +136,5 @@ class Rating(Staged):
 class RatingChange(models.Model):
     rating = models.ForeignKey(Rating, models.CASCADE, related_name="changes")
     earlier_value = models.SmallIntegerField()
+    earlier_text = models.TextField(blank=True)
     changed_at = models.DateTimeField(default=timezone.now)

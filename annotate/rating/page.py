@@ -3,32 +3,30 @@
 import functools
 import html
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.template.loader import render_to_string
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from analysis.scale import Scale
+from annotate.kinds import Answer, Asked
 from annotate.models.material import Turns
 from annotate.rating.markup import block
+from annotate.rating.sheet import Answers, Sheet
 
 
-class Asked(NamedTuple):
-    """A question, as far as a page needs it."""
-
-    pk: int
-    text: str
-    scale: Scale
+class Card(NamedTuple):
+    texts: list[SafeString]  # one response, or two side by side
+    fields: SafeString
 
 
 @dataclass
 class Page:
     history: Turns
-    responses: list[str]
-    questions: list[Asked]
-    answers: Mapping[str, str]  # by field name
+    sheet: Sheet
+    answers: Answers
     renders_markdown: bool
     context: Sequence[Sequence[str]] = ()  # each part's label and text
 
@@ -51,40 +49,45 @@ class Page:
 
     @property
     def only_question(self) -> str:
-        """The wording, if there is one question. Several are each worded beside their scale."""
-        return self.questions[0].text if len(self.questions) == 1 else ""
+        """The wording, if there is one question. Several are each worded beside their field."""
+        questions = self.sheet.questions
+        return questions[0].text if len(questions) == 1 else ""
 
-    def cards(self) -> list[tuple[int, SafeString | None, SafeString]]:
-        """Each response's position, its text if it has any, and its scales."""
-        cards = []
-        for position, text in enumerate(self.responses, 1):
-            scales = []
-            for number, question in enumerate(self.questions, 1):
-                name = field_name(position, number)
-                wording = "" if self.only_question else question.text
-                answer = self.answers.get(name, "")[:8]
-                scales.append(_scale_html(name, position, wording, question.scale, answer))
-            shown = self._block(text, f"response-{position}") if text.strip() else None
-            cards.append((position, shown, SafeString("".join(scales))))
+    def cards(self) -> list[Card]:
+        cards, numbers = [], itertools.count(1)
+        for fields in self.sheet.groups:
+            shown = fields[0].key
+            ids = {f"response-{next(numbers)}": pk for pk in (shown.response, shown.against) if pk}
+            texts = [self._response(self.sheet.texts[pk], name) for name, pk in ids.items()]
+            parts = (
+                _field_html(
+                    name, " ".join(ids), asked, bool(self.only_question), self.answers.get(key)
+                )
+                for name, key, asked in fields
+            )
+            cards.append(Card(texts, SafeString("".join(parts))))
         return cards
+
+    def _response(self, text: str, element_id: str) -> SafeString:
+        if text.strip():
+            return self._block(text, element_id)
+        return format_html(
+            '<p id="{}" class="text"><i class="muted">(no response)</i></p>', element_id
+        )
 
     def _block(self, text: str, element_id: str = "") -> SafeString:
         return block(text, self.renders_markdown, element_id)
 
 
-def is_wide(scale: Scale) -> bool:
-    """Its points do not each have a key, so they are typed into a box or set on a slider."""
-    return scale.low < -9 or scale.high > 9 or len(scale.points) > 10
-
-
-def field_name(position: int, question: int) -> str:
-    """Places on screen, from 1. Nothing in a page may point to a system."""
-    return f"r{position}q{question}"
-
-
 @functools.lru_cache(maxsize=1024)  # the same on every page, and most of the time to render one
-def _scale_html(name: str, position: int, wording: str, scale: Scale, answer: str) -> str:
-    points = list(itertools.zip_longest(map(str, scale.points), scale.labels, fillvalue=""))
-    context = {"name": name, "position": position, "wording": wording, "answer": answer}
-    template = "rate/wide_scale.html" if is_wide(scale) else "rate/scale.html"
-    return render_to_string(template, context | {"points": points, "scale": scale})
+def _field_html(name: str, about: str, asked: Asked, is_alone: bool, answer: Answer | None) -> str:
+    context = {
+        "name": name,
+        "asked": asked,
+        "wording": "" if is_alone else asked.text,
+        "labelled_by": f"{about} {'question' if is_alone else f'{name}-wording'}",
+        "points": [(point, asked.scale.label(point)) for point in asked.scale.points],
+        "answer": answer,
+        "parts": asked.kind.cell(asked, answer).split("; ") if answer else [],
+    }
+    return render_to_string(asked.kind.template(asked), context)

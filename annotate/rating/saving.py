@@ -1,4 +1,4 @@
-"""Loading and saving one annotator's pages.
+"""Finding one annotator's pages, and saving them.
 
 This runs on every press of Enter, so it is plain SQL: the ORM takes a millisecond to build each
 query, which would be two thirds of the whole round trip.
@@ -6,25 +6,26 @@ query, which would be two thirds of the whole round trip.
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import connection
 from django.utils import timezone
 
-from analysis.scale import Scale
 from annotate.crowd import attention
 from annotate.db.rows import execute, model_from, select
 from annotate.models import Annotator, Assignment, Study
-from annotate.rating.page import Asked, Page, field_name
-from annotate.rating.sessions import sign
-from annotate.rating.versions import Answers, Entry, is_news
-from userfiles.source import whole_number
+from annotate.rating.loading import Loaded
+from annotate.rating.sheet import Answers
+from annotate.rating.versions import Entry, is_news
 
 MAX_COMMENT = 2_000
 LONGEST_PAGE_SECONDS = 300  # a longer time was a break, and should not stretch the time left
 
-type _Stored = dict[tuple[int, int], tuple[int, int]]  # ratings' ids and values, as in Answers
+_OF_THE_STUDY = (
+    *("status", "secret", "last_stage", "renders_markdown"),
+    *("until", "goes_on", "responses_per_page"),
+)
 
 
 @dataclass
@@ -50,15 +51,14 @@ def find_annotator(pk: int, lock: bool = False) -> Annotator | None:
     if lock and connection.vendor == "postgresql":  # first, so that what follows is read afresh
         select("SELECT 1 FROM annotate_annotator WHERE id = %s FOR NO KEY UPDATE", pk)
     rows = select(
-        """SELECT a.name, kind, token, is_revoked, study_id, status, secret, last_stage,
-                renders_markdown
+        f"""SELECT a.name, kind, token, is_revoked, study_id, {", ".join(_OF_THE_STUDY)}
             FROM annotate_annotator a JOIN annotate_study s ON s.id = study_id
             WHERE a.id = %s AND stage <= last_stage AND NOT is_hidden""",
         pk,
     )
     if not rows:
         return None
-    name, kind, token, is_revoked, study_id, status, secret, last_stage, renders = rows[0]
+    name, kind, token, is_revoked, study_id, *rest = rows[0]
     annotator = model_from(
         Annotator,
         id=pk,
@@ -68,26 +68,8 @@ def find_annotator(pk: int, lock: bool = False) -> Annotator | None:
         is_revoked=is_revoked,
         study_id=study_id,
     )
-    annotator.study = model_from(
-        Study,
-        id=study_id,
-        status=status,
-        secret=secret,
-        last_stage=last_stage,
-        renders_markdown=renders,
-    )
+    annotator.study = model_from(Study, id=study_id, **dict(zip(_OF_THE_STUDY, rest, strict=True)))
     return annotator
-
-
-def questions_of(study: Study) -> list[Asked]:
-    rows = select(
-        "SELECT id, text, low, high, labels FROM annotate_question WHERE study_id = %s ORDER BY id",
-        study.pk,
-    )
-    return [
-        Asked(pk, text, Scale(low, high, tuple(json.loads(labels))))
-        for pk, text, low, high, labels in rows
-    ]
 
 
 def find_assignment(annotator: Annotator, pk: int) -> Assignment | None:
@@ -95,72 +77,29 @@ def find_assignment(annotator: Annotator, pk: int) -> Assignment | None:
 
 
 def next_unrated(annotator: Annotator) -> Assignment | None:
-    return _first_assignment(annotator, "saved_at IS NULL AND comment = ''")
-
-
-def page_key(assignment: Assignment, questions: list[Asked]) -> str:
-    """Ties a form to just what it showed. No other site can know it, which stops CSRF.
-
-    Browsers keep drafts under it, so the text is spelled out: a new field must not change it.
-    """
-    asked = ", ".join(
-        f"Question(pk={pk}, text={text!r}, "
-        f"scale=Scale(low={scale.low}, high={scale.high}, labels={scale.labels!r}))"
-        for pk, text, scale in questions
-    )
-    signed = f"('page', {assignment.pk}, {assignment.order}, [{asked}])"
-    return sign(assignment.annotator.study, signed)
-
-
-def load_page(assignment: Assignment, questions: list[Asked]) -> Page:
-    snippet = assignment.snippet_id
-    [(history, context)] = select(
-        "SELECT history, context FROM annotate_snippet WHERE id = %s", snippet
-    )
-    texts = dict(select("SELECT id, text FROM annotate_response WHERE snippet_id = %s", snippet))
-    stored = _stored(assignment)
-    answers = {
-        name: str(stored[response, question.pk][1])
-        for name, (response, question) in _fields(assignment, questions).items()
-        if (response, question.pk) in stored
-    }
-    responses = [texts[pk] for pk in assignment.order]
-    renders = assignment.annotator.study.renders_markdown
-    return Page(
-        json.loads(history), responses, questions, answers, renders, json.loads(context or "[]")
+    return _first_assignment(
+        annotator, f"saved_at IS NULL AND comment = '' {_still_wanted(annotator)}"
     )
 
 
 def progress(annotator: Annotator, assignment: int = 0) -> Progress:
     [counts] = select(
-        """SELECT COUNT(*), COUNT(saved_at), COUNT(*) FILTER (WHERE id <= %s),
+        f"""SELECT COUNT(*), COUNT(saved_at), COUNT(*) FILTER (WHERE id <= %s),
                   MAX(id) FILTER (WHERE id < %s), AVG(seconds) FILTER (WHERE seconds < %s),
                   (SELECT COUNT(*) FROM annotate_assignment
                    WHERE annotator_id = %s AND saved_at IS NULL AND NOT (comment = ''))
-           FROM annotate_assignment WHERE annotator_id = %s AND stage <= %s""",
+           FROM annotate_assignment WHERE annotator_id = %s AND stage <= %s
+           {_still_wanted(annotator)}""",
         *(assignment, assignment, LONGEST_PAGE_SECONDS, annotator.pk),
         *(annotator.pk, annotator.study.last_stage),
     )
     return Progress(*counts)
 
 
-def read_answers(
-    assignment: Assignment, questions: list[Asked], form: Mapping[str, object]
-) -> Answers | None:
-    """None unless every response has a point on every scale."""
-    answers = {}
-    for name, (response, question) in _fields(assignment, questions).items():
-        point = whole_number(str(form.get(name, "")))
-        if point is None or point not in question.scale.points:
-            return None
-        answers[response, question.pk] = point
-    return answers
-
-
-def save(assignment: Assignment, entry: Entry, seconds: float | None) -> None:
+def save(loaded: Loaded, entry: Entry, seconds: float | None) -> None:
     """In a transaction that has locked the annotator. Saving the same again changes nothing."""
-    stored = _stored(assignment)
-    if not is_news(entry, assignment, {key: value for key, (_, value) in stored.items()}):
+    assignment = loaded.assignment
+    if not is_news(entry, assignment, loaded.answers):
         return
     [(saved_at,)] = select(
         """UPDATE annotate_assignment SET comment = %s, version = %s
@@ -169,36 +108,55 @@ def save(assignment: Assignment, entry: Entry, seconds: float | None) -> None:
     )
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     if entry.answers:
-        _write_ratings(assignment, entry.answers, stored, now)
+        _write_ratings(loaded, entry.answers, now)
     if saved_at is None:
-        if entry.answers:
+        if entry.answers is not None:
             mark_saved([(now, seconds, assignment.pk)])
         if assignment.annotator.is_participant:
-            is_last = next_unrated(assignment.annotator) is None
-            attention.grade(assignment, entry.answers, is_last)
+            first = loaded.sheet.questions[0]
+            given = (each for each in (entry.answers or {}).items() if each[0].question == first.pk)
+            points = {key.response: first.kind.point(answer) for key, answer in given}
+            attention.grade(assignment, points, is_last=next_unrated(assignment.annotator) is None)
 
 
-def _write_ratings(assignment: Assignment, answers: Answers, stored: _Stored, now: object) -> None:
-    positions = {response: place for place, response in enumerate(assignment.order, 1)}
+def _write_ratings(loaded: Loaded, answers: Answers, now: object) -> None:
+    positions = {response: place for place, response in enumerate(loaded.sheet.order, 1)}
     execute(
-        """INSERT INTO annotate_ratingchange (rating_id, earlier_value, changed_at)
-           VALUES (%s, %s, %s)""",
-        [(pk, value, now) for key, (pk, value) in stored.items() if value != answers[key]],
+        """INSERT INTO annotate_ratingchange (rating_id, earlier_value, earlier_text, changed_at)
+           VALUES (%s, %s, %s, %s)""",
+        [
+            (loaded.rating_ids[key], *earlier, now)
+            for key, earlier in loaded.answers.items()
+            if answers.get(key, earlier) != earlier
+        ],
     )
     # Stage 0: the annotator's own now, whatever becomes of an unfinished import.
     execute(
         """INSERT INTO annotate_rating
-               (assignment_id, response_id, question_id, value, position, stage)
-           VALUES (%s, %s, %s, %s, %s, 0)
-           ON CONFLICT (assignment_id, response_id, question_id)
-           DO UPDATE SET value = excluded.value, position = excluded.position, stage = 0""",
-        [(assignment.pk, *key, value, positions[key[0]]) for key, value in sorted(answers.items())],
+               (assignment_id, response_id, question_id, against, value, text, position, stage)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, 0)
+           ON CONFLICT (assignment_id, response_id, question_id, against) DO UPDATE
+           SET value = excluded.value, text = excluded.text,
+               position = excluded.position, stage = 0""",
+        [
+            (loaded.assignment.pk, *key, *answer, None if key.against else positions[key.response])
+            for key, answer in sorted(answers.items())
+        ],
     )
 
 
 def mark_saved(rows: Sequence[tuple[object, float | None, int]]) -> None:
     """Each row holds the time of the first save, the seconds it took, and the assignment's id."""
     execute("UPDATE annotate_assignment SET saved_at = %s, seconds = %s WHERE id = %s", rows)
+
+
+def _still_wanted(annotator: Annotator) -> str:
+    """A participant finishes their batch. Anyone else is spared the rest of a decided set."""
+    if not annotator.study.until or annotator.is_participant:
+        return ""
+    return """AND (saved_at IS NOT NULL OR comment <> '' OR NOT EXISTS (
+        SELECT 1 FROM annotate_snippet n JOIN annotate_snippetset t ON t.id = n.set_id
+        WHERE n.id = snippet_id AND is_stopped))"""
 
 
 def _first_assignment(annotator: Annotator, condition: str, *values: int) -> Assignment | None:
@@ -220,21 +178,3 @@ def _first_assignment(annotator: Annotator, condition: str, *values: int) -> Ass
     )
     assignment.annotator = annotator
     return assignment
-
-
-def _fields(assignment: Assignment, questions: list[Asked]) -> dict[str, tuple[int, Asked]]:
-    """The response and question that each field of the form is for."""
-    return {
-        field_name(position, number): (response, question)
-        for position, response in enumerate(assignment.order, 1)
-        for number, question in enumerate(questions, 1)
-    }
-
-
-def _stored(assignment: Assignment) -> _Stored:
-    rows = select(
-        """SELECT response_id, question_id, id, value FROM annotate_rating
-           WHERE assignment_id = %s AND stage <= %s""",
-        *(assignment.pk, assignment.annotator.study.last_stage),
-    )
-    return {(response, question): (pk, value) for response, question, pk, value in rows}

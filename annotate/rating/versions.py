@@ -11,8 +11,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from annotate.models import Assignment
-
-type Answers = dict[tuple[int, int], int]  # by (response id, question id)
+from annotate.rating.sheet import Answers
 
 
 class Outdated(Exception):
@@ -24,11 +23,11 @@ class Entry(NamedTuple):
 
     id: str
     seen: list[str]
-    answers: Answers  # none, if it was skipped
+    answers: Answers | None  # None if it was skipped
     comment: str
 
     @classmethod
-    def of(cls, form: Mapping[str, str], answers: Answers, comment: str) -> Entry:
+    def of(cls, form: Mapping[str, str], answers: Answers | None, comment: str) -> Entry:
         given = re.fullmatch(r"[0-9a-z]{8,40}", form.get("entry", ""))
         seen = form.get("version", "0").split()
         return cls(given[0] if given else secrets.token_hex(8), seen, answers, comment)
@@ -42,7 +41,7 @@ def version_of(assignment: Assignment, ratings: int) -> str:
 def is_news(entry: Entry, assignment: Assignment, stored: Answers) -> bool:
     """False for a repeat of the last save."""
     version = version_of(assignment, len(stored))
-    is_the_same = entry.answers == stored and entry.comment == assignment.comment
+    is_the_same = (entry.answers or {}) == stored and entry.comment == assignment.comment
     if version not in (entry.id, *entry.seen) and not is_the_same:
         raise Outdated
     return version != entry.id

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from django.db.models import Avg, F, QuerySet
 
 from annotate.db.rows import read_rows, select
+from annotate.kinds import Answer, asked
 from annotate.models import (
     Annotator,
     Assignment,
@@ -32,6 +33,7 @@ SORTS = {
     "gap": "Score gap",
     "loss": "Cost of mishearing",
 }
+_OUTCOMES = {1: "chosen over", 2: "tied with", 3: "passed over for"}
 
 # The ORM cannot aggregate an aggregate: here by response, and then by snippet.
 _BY_RATINGS = """
@@ -69,6 +71,8 @@ class Selection:
         ids = list(snippets.order_by(*order, "set", "number").values_list("pk", flat=True))
         if self.search:
             ids = list(filter(self._found(snippets).__contains__, ids))
+        if self.question.kind != "scale":  # the other orders go by points
+            return ids
         if self.sort in ("disagreement", "gap"):
             rows = select(_BY_RATINGS, self.question.pk, self.study.last_stage)
             column = 1 if self.sort == "disagreement" else 2
@@ -115,6 +119,11 @@ class Selection:
                 largest[snippet] = max(loss, largest.get(snippet, loss))
         return largest
 
+    def _remarks(self) -> QuerySet[Rating]:
+        questions = list(self.study.questions.filter(kind="text"))
+        remarks = Rating.objects.filter(question__in=questions).exclude(text="")
+        return remarks.filter(response__system=self.system) if self.system else remarks
+
     def _found(self, snippets: QuerySet[Snippet]) -> Set[int]:
         """Searched here: SQLite knows the letter case of ASCII only, and turns are JSON."""
         wanted, found = self.search.casefold(), set()
@@ -126,6 +135,7 @@ class Selection:
         for rows in (
             read_rows(self.responses().filter(system__study=self.study), "snippet", "text"),
             read_rows(Assignment.objects.of(self.study).flagged(), "snippet", "comment"),
+            read_rows(self._remarks(), "response__snippet", "text"),
         ):
             found.update(snippet for _, snippet, text in rows if wanted in text.casefold())
         return found
@@ -137,6 +147,7 @@ class RatedResponse:
     text: str
     same_as: str | None  # the system whose identical response was rated for it
     ratings: list[tuple[str, int]] = field(default_factory=list)  # with who gave each
+    answers: list[tuple[str, str]] = field(default_factory=list)  # to any other kind of question
 
     @property
     def mean(self) -> float | None:
@@ -195,8 +206,11 @@ def entries(selection: Selection, ids: Sequence[int]) -> list[Entry]:
         responses[snippet][system] = RatedResponse(system, text, same_as)
     ratings = Rating.objects.counting().filter(response__in=rows.values("pk"), question=question)
     fields = ("response__snippet", "response__system__name", "assignment__annotator__name", "value")
-    for snippet, system, annotator, value in sorted(ratings.values_list(*fields)):
+    for snippet, system, annotator, value in sorted(
+        ratings.filter(question__kind="scale").values_list(*fields)
+    ):
         responses[snippet][system].ratings.append((annotator, value))
+    _add_other_answers(study, rows, responses)
     flags = defaultdict(list)
     flagged = Assignment.objects.filter(snippet__in=ids).flagged()
     for snippet, annotator, comment in flagged.values_list("snippet", "annotator__name", "comment"):
@@ -214,12 +228,35 @@ def entries(selection: Selection, ids: Sequence[int]) -> list[Entry]:
             r for r in every.values() if not selection.system or r.system == selection.system.name
         ]
         found.append(Entry(snippets[pk], shown, flags[pk], by))
-        for system, twin in twins.items():
-            if selection.system in (None, system, twin):
+        for heard, twin in twins.items():
+            if selection.system in (None, heard, twin):
                 _add_mishearing(
-                    found[-1], system, every.get(twin.name), every.get(system.name), question
+                    found[-1], heard, every.get(twin.name), every.get(heard.name), question
                 )
     return found
+
+
+def _add_other_answers(
+    study: Study, shown: QuerySet[Response], responses: dict[int, dict[str, RatedResponse]]
+) -> None:
+    questions = {each.pk: asked(each) for each in study.questions.exclude(kind="scale")}
+    if not questions:
+        return
+    systems = {
+        pk: responses[s][name] for pk, s, name in shown.values_list("pk", "snippet", "system__name")
+    }
+    given = Rating.objects.counting().filter(
+        response__in=list(systems), question__in=list(questions)
+    )
+    fields = ("question", "assignment__annotator__name", "response", "against", "value", "text")
+    for question, who, response, against, value, text in sorted(given.values_list(*fields)):
+        own, kind = systems[response], questions[question].kind
+        if against:
+            other = systems[against]
+            for side, rival, outcome in [(own, other, value), (other, own, 4 - value)]:
+                side.answers.append((who, f"{_OUTCOMES[outcome]} {rival.system}"))
+        elif cell := kind.cell(questions[question], Answer(value, text)):
+            own.answers.append((who, cell))
 
 
 def written_twins(study: Study) -> dict[System, System]:

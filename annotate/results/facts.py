@@ -9,7 +9,7 @@ from django.db.models import Count, Q
 from analysis import results
 from annotate.crowd.batches import Standing, standings
 from annotate.db.rows import in_key_order
-from annotate.models import Assignment, Recruitment, Study
+from annotate.models import Assignment, Look, Recruitment, Study
 from annotate.results.progress import study_total
 from modelrunner.provenance import describe
 from modelrunner.speech.words import rule
@@ -32,11 +32,15 @@ def facts_of(
         title=study.name,
         # Ratings from elsewhere may have answered other words.
         wording={each.name: each.text for each in study.questions.all() if is_ours},
+        labels={q.name: q.labels for q in study.questions.filter(kind__in=["choice", "tags"])},
+        cells={s.name: (s.model, s.condition) for s in study.systems.exclude(condition="")},
         generation=records,
         wer_rule=rule(study.has_plain_wer).description if has_wer else "",
         provenance=describe(records, set(counted["system"].unique())),
         completeness=results.Completeness(total.needed, total.done, snippets, snippets_rated),
         collected_here=is_ours,
+        shows_subsets=bool(study.responses_per_page)
+        or Look.objects.filter(set__study=study).exclude(dropped=[]).exists(),
         has_balanced_order=is_ours and _is_balanced(counted),
         crowd=sorted(counted.loc[counted["annotator"].isin(crowd.values()), "set"].unique()),
         recruitment=" ".join(_on_recruitment(study, list(crowd))) if crowd else "",

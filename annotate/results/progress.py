@@ -92,7 +92,8 @@ def set_totals(sets: list[SnippetSet]) -> list[tuple[SnippetSet, Tally]]:
     for each in sets:
         snippets, tally = found.get(each.pk, (0, Tally()))
         rest, least = each.size - snippets, targets.get(each.study_id, 1)
-        totals.append((each, tally + Tally(least * rest, 0, least * rest, rest)))
+        tally += Tally(least * rest, 0, least * rest, rest)
+        totals.append((each, Tally(tally.done, tally.done) if each.is_stopped else tally))
     return totals
 
 

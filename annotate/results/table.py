@@ -7,15 +7,91 @@ import pandas as pd
 from django.db.models import CharField, QuerySet
 from django.db.models.functions import Cast
 
+from analysis.reading.answers import SIDES
+from analysis.reading.cells import empty_column
 from analysis.reading.layout import COLUMNS
+from analysis.tables import Tables
 from annotate.db.rows import id_runs, ids_of, read_by_id, read_rows
-from annotate.models import Assignment, Rating, Response, Study
+from annotate.kinds import Answer, asked
+from annotate.models import Assignment, Judgement, Rating, Response, Study
 from userfiles.source import is_yes
 from userfiles.tables import map_distinct
 
+_VOTE_COLUMNS = [
+    *("set", "snippet", "annotator", "question", "left", "right", "winner"),
+    *("seconds", "time", "excluded", "dialog"),
+]
+_ANSWER_COLUMNS = [*COLUMNS[:5], "kind", "answer", *COLUMNS[6:]]
+
+
+def study_tables(study: Study) -> Tables:
+    """The rows of ratings.csv, votes.csv and answers.csv. Attention checks are not among them."""
+    table, questions = (
+        _everything(study),
+        {each.name: asked(each) for each in study.questions.all()},
+    )
+
+    def rows_for(part: str) -> pd.DataFrame | None:
+        names = [name for name, each in questions.items() if each.kind.table == part]
+        return (
+            table
+            if len(names) == len(questions)
+            else table[table["question"].isin(names)]
+            if names
+            else None
+        )
+
+    ratings, votes, answers = map(rows_for, Tables._fields)
+    if votes is not None:
+        votes = votes[votes["same_as"] == ""]  # each of two identical responses has its own votes
+        right = dict(read_by_id(Response, np.unique(votes["against"]).tolist(), "system__name"))
+        votes = votes.assign(left=votes["system"], right=votes["against"].map(right))
+        votes = votes.assign(winner=votes["rating"].map(SIDES))
+        votes = votes[_VOTE_COLUMNS]
+    if answers is not None:
+        kinds = {name: each.kind.name for name, each in questions.items()}
+        given = answers[["question", "rating", "text"]].itertuples(index=False)
+        cells = [questions[name].kind.cell(questions[name], Answer(*rest)) for name, *rest in given]
+        answers = answers.assign(kind=answers["question"].astype(object).map(kinds), answer=cells)[
+            _ANSWER_COLUMNS
+        ]
+    return Tables((table.iloc[:0] if ratings is None else ratings)[COLUMNS], votes, answers)
+
 
 def ratings_table(study: Study) -> pd.DataFrame:
-    """The rows of ratings.csv. Attention checks are not among them."""
+    return study_tables(study).ratings
+
+
+def judge_table(study: Study) -> pd.DataFrame | None:
+    """The rows of judge.csv."""
+    scores = Judgement.objects.filter(question__study=study)
+    if not study.judge or not scores.exists():
+        return None
+    table = _frame(
+        scores,
+        snippet="response__snippet",
+        system="response__system",
+        name="question__name",
+        rating="value",
+    )
+    table = _with_copies(study, table).join(
+        _frame(study.snippets(), "set__name", "number", "dialog"), on="snippet"
+    )
+    names = dict(study.systems.values_list("pk", "name"))
+    table = table.sort_values(["set__name", "number", "system", "name"])
+    columns = {
+        **{
+            "set": table["set__name"],
+            "snippet": table["number"],
+            "system": table["system"].map(names),
+        },
+        **{"annotator": study.judge, "question": table["name"], "rating": table["rating"]},
+        **{"dialog": table["dialog"], "same_as": table["same_as"].map(names).fillna("")},
+    }
+    return pd.DataFrame({name: getattr(each, "array", each) for name, each in columns.items()})
+
+
+def _everything(study: Study) -> pd.DataFrame:
     ratings = rating_rows(study)
     saved = Cast("saved_at", CharField())  # parsing a million dates would take longest of all
     assignments = _frame(
@@ -29,7 +105,7 @@ def ratings_table(study: Study) -> pd.DataFrame:
     table = table.join(snippets, on="snippet", how="inner")
     table = _with_copies(study, table)
     table = table.sort_values(
-        ["set", "number", "system", "annotator", "question"], ignore_index=True
+        ["set", "number", "system", "annotator", "question", "against"], ignore_index=True
     )
     people = _frame(study.annotators.all(), "name", "excluded_because")
     table["excluded"] = map_distinct(
@@ -44,7 +120,7 @@ def ratings_table(study: Study) -> pd.DataFrame:
         rows = getattr(study, f"{column}s")
         table[column] = map_distinct(table[column], dict(rows.values_list("pk", "name")).get)
     table["snippet"], table["position"] = table["number"], table["position"].astype("Int64")
-    return table[COLUMNS]
+    return table
 
 
 def repeated_responses(study: Study) -> pd.DataFrame:
@@ -64,13 +140,19 @@ def _with_copies(study: Study, table: pd.DataFrame) -> pd.DataFrame:
 
 def rating_rows(study: Study) -> pd.DataFrame:
     """By ids, read a few whole assignments at a time."""
-    fields = ("assignment", "response", "question", "value", "position")
+    fields = ("assignment", "response", "question", "against", "value", "position")
     parts = [np.empty((0, len(fields)))]
+    texts: list[str] = []
+    has_texts = study.questions.filter(kind="text").exists()
     for ids in id_runs(ids_of(Assignment.objects.of(study))):
         ratings = Rating.objects.of(study).filter(assignment__gte=ids[0], assignment__lte=ids[-1])
-        parts.append(np.array(list(ratings.values_list(*fields)), float).reshape(-1, len(fields)))
-    table = pd.DataFrame(np.concatenate(parts), columns=[*fields[:3], "rating", "position"])
-    return table.astype(dict.fromkeys(table.columns[:4], int))
+        rows = list(ratings.values_list(*fields, *["text"] * has_texts))
+        if has_texts:
+            rows, texts = [row[:-1] for row in rows], texts + [row[-1] for row in rows]
+        parts.append(np.array(rows, float).reshape(-1, len(fields)))
+    table = pd.DataFrame(np.concatenate(parts), columns=[*fields[:4], "rating", "position"])
+    table["text"] = pd.Categorical(texts) if has_texts else empty_column(len(table))
+    return table.astype(dict.fromkeys(table.columns[:5], int))
 
 
 def _frame(rows: QuerySet, *fields: str, **computed: Any) -> pd.DataFrame:

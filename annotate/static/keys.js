@@ -11,13 +11,14 @@ let savedAt = -Infinity;
 let typed = {};
 
 const scales = () => [...document.querySelectorAll(".scale")];
-const chosen = (scale) => scale.querySelector(":checked, [type=number]:valid");
+// Tags and optional remarks are valid when empty, so Enter stops at each of them once.
+const isOpen = (scale) => "unseen" in scale.dataset || scale.querySelector(":invalid");
 const boxOf = (scale) => scale?.querySelector("[type=number]");
 
 function focusScale(scale) {
   typed = {};
   if (!scale) return document.querySelector("#save").focus();
-  (chosen(scale) ?? scale.querySelector("input")).focus({ preventScroll: true });
+  (scale.querySelector(":checked") ?? scale.querySelector("input")).focus({ preventScroll: true });
   boxOf(scale)?.select();
   if (innerWidth >= 960 || scale !== scales()[0]) {
     scale.closest(".response").scrollIntoView({ block: "nearest" });
@@ -27,11 +28,11 @@ function focusScale(scale) {
 
 export function focusStart() {
   placeSliders();
-  focusScale(scales().find((scale) => !chosen(scale)) ?? scales()[0]);
+  focusScale(scales().find(isOpen) ?? scales()[0]);
 }
 
 function choose(input) {
-  input.checked = true;
+  input.checked = input.type === "radio" || !input.checked;
   input.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
@@ -46,13 +47,14 @@ function type(character, index) {
   if (!fitting.length) return;
   const exact = fitting.find((input) => input.value === text);
   if (exact) choose(exact);
+  if (exact?.type === "checkbox") return exact.focus();
   if (exact && fitting.length === 1) return focusScale(next);
   focusScale(scale);
   typed = { scale, text };
 }
 
 function save(event) {
-  const unrated = scales().find((scale) => !chosen(scale));
+  const unrated = scales().find(isOpen);
   if (unrated) return focusScale(unrated);
   savedAt = event.timeStamp;
   document.querySelector("#save").click();
@@ -75,12 +77,14 @@ function actionFor(event) {
   const { key, target } = event;
   const all = scales();
   const onSave = target.id === "save";
-  const scale = target.closest(".scale") ?? (onSave ? null : all.find((each) => !chosen(each)));
+  const scale = target.closest(".scale") ?? (onSave ? null : all.find(isOpen));
   const index = scale ? all.indexOf(scale) : all.length;
   // By its place too: on some layouts the digit row types other signs.
   const digit = /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(event.code)?.[1];
-  if (key === "?") return () => help.showModal();
   if (key === "Enter" && !target.matches("a, summary, [name=skip]")) return () => save(event);
+  if (target.name === "comment") return null;
+  if (target.type === "text" && !["ArrowDown", "ArrowUp"].includes(key)) return null;
+  if (key === "?") return () => help.showModal();
   if (key.toLowerCase() === "f") return openFlag;
   const box = boxOf(scale);
   if (box && (digit || key === "-")) return void (target === box || focusScale(scale));
@@ -99,13 +103,14 @@ document.addEventListener("keydown", (event) => {
   if (event.target.type === "number" && (event.repeat || isEarly) && /^\d$/.test(event.key)) {
     return event.preventDefault();
   }
-  const isComment = event.target.name === "comment";
-  const action = shortcuts.checked && (!isComment || event.key === "Enter") && actionFor(event);
+  const action = shortcuts.checked && actionFor(event);
   if (!action) return;
   event.preventDefault();
   const isSending = document.querySelector("#page-form").ariaBusy === "true";
   if (!event.repeat && !isEarly && !isSending) action();
 });
+
+document.addEventListener("focusin", (event) => delete event.target.closest(".scale")?.dataset.unseen);
 
 // At once, not on "toggle": that comes later, and the first keys would rate responses.
 document.addEventListener("click", (event) => {

@@ -8,7 +8,7 @@ let form, seconds, visibleSince, awaited;
 
 const address = () => form.getAttribute("action");
 const draftKey = () => form.elements.page.value;
-const isAnswer = (name) => /^(r\d+q\d+|comment)$/.test(name);
+const isAnswer = (name) => /^([rp]\d+q\d+(t\d)?|comment)$/.test(name);
 const answers = (fields) => JSON.stringify(Object.entries(fields).filter(([name]) => isAnswer(name)));
 
 function countTime() {
@@ -22,8 +22,10 @@ function entered(button) {
 }
 
 function restore(fields) {
-  for (const [name, value] of Object.entries(fields)) {
-    if (isAnswer(name) && form.elements[name]) form.elements[name].value = value;
+  for (const input of [...form.elements].filter((each) => isAnswer(each.name))) {
+    if (["radio", "checkbox"].includes(input.type)) input.checked = fields[input.name] === input.value;
+    else input.value = fields[input.name] ?? "";
+    if (fields[input.name]) delete input.closest(".scale")?.dataset.unseen;
   }
   seconds = Number(fields.seconds);
   say("Not saved yet.");

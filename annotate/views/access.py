@@ -23,6 +23,14 @@ log = logging.getLogger(__name__)
 type View = Callable[..., HttpResponse]
 
 
+class AfterCommit(HttpResponse):
+    """Stands for a response that is made once the save is committed, so that no other waits."""
+
+    def __init__(self, make: Callable[[], HttpResponse]) -> None:
+        super().__init__()
+        self.make = make
+
+
 def study_view(view: View) -> View:
     """For admins: `middleware.Gate` has kept everyone else out. A refusal becomes a message."""
 
@@ -70,7 +78,8 @@ def annotator_view(view: View, saves: bool = False) -> View:
         respond = functools.partial(as_annotator, request, **kwargs)
         try:
             # The form is parsed here, before other writers have to wait.
-            return group_commit.run(respond) if saves and request.POST else respond()
+            response = group_commit.run(respond) if saves and request.POST else respond()
+            return response.make() if isinstance(response, AfterCommit) else response
         except DatabaseError, InterfaceError, OSError:
             log.exception("An annotator's request failed")
             text = "Its database is out of reach, or its disk is full."

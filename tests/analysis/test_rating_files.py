@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from analysis.reading.layout import Layout
-from analysis.reading.ratings import read_ratings
 from analysis.report import build_report
+from tests.support.reading import read_ratings
 from userfiles import InputError
 from userfiles.source import Source
 

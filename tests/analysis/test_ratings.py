@@ -1,8 +1,9 @@
 import pytest
 
-from analysis.reading.ratings import KEY, read_ratings
+from analysis.reading.ratings import KEY
 from analysis.report import build_report
 from analysis.scale import Scale
+from tests.support.reading import read_ratings
 from userfiles import InputError
 from userfiles.source import Source
 

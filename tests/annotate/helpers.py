@@ -1,4 +1,3 @@
-import html
 import io
 import json
 import re

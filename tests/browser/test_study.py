@@ -57,7 +57,7 @@ def test_from_generated_snippets_through_the_admins_pages_to_kappa(site, open_pa
         expect(page.get_by_role("heading", name="All done")).to_be_visible()
 
     admin.reload()
-    expect(admin.get_by_text("Bucketed kappa")).to_be_visible()
+    expect(admin.get_by_text("Kappa, bucketed")).to_be_visible()
     for name in ("Dashboard", "Crowd", "Snippets", "Report"):
         admin.get_by_role("link", name=name, exact=True).click()
         admin.wait_for_load_state()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from annotate.assigning.meetings import pair_at
+
 type Design = Sequence[Sequence[int]]  # each annotator's snippet numbers
 
 PAPER: Design = [range(1, 61), range(41, 101)]
@@ -67,3 +69,36 @@ def rated_apart(table: pd.DataFrame) -> pd.DataFrame:
     systems = table["system"].nunique()
     person, system = (table[c].str.rpartition("-")[2].astype(int) for c in ("annotator", "system"))
     return table[person % systems == system]
+
+
+def simulate_votes(
+    generator: np.random.Generator,
+    design: Design,
+    strengths: Sequence[float],
+    world: World = World(),
+    left_bias: float = 0,
+) -> pd.DataFrame:
+    """One pair on each snippet, dealt as a study deals them. Close calls are ties."""
+    snippet = np.concatenate(design).astype(int)
+    systems, snippets, seed = len(strengths), snippet.max() + 1, str(generator.integers(100))
+    rater = np.repeat(np.arange(len(design)), [len(each) for each in design])
+    dialog = snippet % (world.dialogs or snippets)
+    seen = (np.array(strengths) + generator.normal(0, 0.8, (snippets, systems)))[snippet]
+    seen += generator.normal(0, world.taste, (len(design), systems))[rater]
+    seen += generator.normal(0, world.dialog, (dialog.max() + 1, systems))[dialog]
+    pairs = np.array([pair_at(place, systems, seed) for place in range(min(snippets, 1_200))])
+    pairs = pairs[snippet % len(pairs)]
+    left, right = np.where(rater[:, None] % 2, pairs, pairs[:, ::-1]).T
+    rows = np.arange(len(snippet))
+    lead = seen[rows, left] - seen[rows, right] + left_bias + generator.logistic(0, 0.7, len(rows))
+    names = np.array([f"system-{i}" for i in range(systems)])
+    return pd.DataFrame(
+        {
+            "snippet": snippet,
+            "dialog": dialog,
+            "annotator": np.array([f"rater-{i}" for i in range(len(design))])[rater],
+            "left": names[left],
+            "right": names[right],
+            "winner": np.select([lead > 0.4, lead < -0.4], ["left", "right"], "tie"),
+        }
+    )

@@ -5,6 +5,7 @@ from annotate.assigning.coverage import coverage
 from annotate.db.deleting import remove_annotator
 from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
+from annotate.management.stopping_options import add_rule, apply_rule
 from annotate.models import Annotator, Study
 from userfiles import InputError
 
@@ -38,6 +39,7 @@ class Command(MisheardCommand):
             "--dry-run", action="store_true", help="show the result and save nothing"
         )
         parser.add_argument("--remove", metavar="NAME", help="an annotator who has no ratings")
+        add_rule(parser)
 
     def run(self, options: Options) -> None:
         study, people = Study.named(options["study"]), options["people"]
@@ -53,12 +55,21 @@ class Command(MisheardCommand):
             self.say(handover)
             annotators = [handover.receiver]
         elif people:
-            plans = planning.plan_sets(study, options["set"], lambda size: _plan(options, size))
+            is_planned = (
+                options["overlap"] is not None or options["ratings_per_snippet"] is not None
+            )
+            stops = (options["until"] or study.until or "off") != "off"
+            plans = planning.plan_sets(
+                study, options["set"], lambda size: _plan(options, size), stops and is_planned
+            )
             self.note("\n".join(planning.surprises(study, plans)))
             if options["dry_run"]:
                 return self.say(*coverage(study, plans, options["replace"]))
+            apply_rule(study, options)
             annotators = planning.assign(study, plans, options["replace"])
         else:
+            if not options["dry_run"]:
+                apply_rule(study, options)
             annotators = list(study.annotators.outside_the_crowd())
         self.say(*coverage(study), *(f"{each}: {each.link or 'no link'}" for each in annotators))
         self.note(links.reach_note())

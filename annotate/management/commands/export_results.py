@@ -17,4 +17,5 @@ class Command(MisheardCommand):
     def run(self, options: Options) -> None:
         with exporting(Study.named(options["study"]), options["baseline"]) as export:
             export.write(options["out"])
-        self.say(f"Wrote {len(export.ratings):,} ratings and the report to {options['out']}")
+        count = sum(len(table) for table in export.tables if table is not None)
+        self.say(f"Wrote {count:,} ratings and the report to {options['out']}")

@@ -5,6 +5,7 @@ from typing import Any
 from annotate.crowd import recruiting
 from annotate.hosting import links
 from annotate.management.base import MisheardCommand, Options
+from annotate.management.stopping_options import add_rule, apply_rule
 from annotate.models import Recruitment, Study
 from annotate.views.admin.forms import RecruitmentForm
 from userfiles.source import Source, clean_text
@@ -28,6 +29,7 @@ class Command(MisheardCommand):
         switch = parser.add_mutually_exclusive_group()
         switch.add_argument("--stop", action="store_true", help="accept no new participants")
         switch.add_argument("--resume", action="store_true", help="accept them again")
+        add_rule(parser)
 
     def run(self, options: Options) -> None:
         terms = {name: options[name] for name in _TERMS if options[name] is not None}
@@ -35,7 +37,9 @@ class Command(MisheardCommand):
             terms["consent"] = clean_text(Source.of(options["consent"]).text()).strip()
         if options["stop"] or options["resume"]:
             terms["is_open"] = options["resume"]
-        recruitment = recruiting.recruit(Study.named(options["study"]), **terms)
+        study = Study.named(options["study"])
+        apply_rule(study, options)
+        recruitment = recruiting.recruit(study, **terms)
         if recruitment.is_open:
             self.say(recruitment.link, recruiting.forecast(recruitment))
             self.note(links.reach_note())

@@ -7,7 +7,7 @@ from pathlib import Path
 from analysis.render import FIGURE_FORMATS, FORMATS, figure_files, render
 from analysis.results import Report
 from annotate.db.upgrades import prepare_database
-from annotate.exchange.study_file import scales_for
+from annotate.exchange.study_file import decisions_beside, lower_is_better_in, scales_for
 from annotate.management.base import (
     MisheardCommand,
     Options,
@@ -44,6 +44,9 @@ class Command(MisheardCommand):
         parser.add_argument(
             "--lower-is-better", nargs="*", metavar="QUESTION", help="of all, or of those named"
         )
+        parser.add_argument(
+            "--judge", type=Path, metavar="FILE", help="a model's scores, as a table"
+        )
         parser.add_argument("--out", type=file_to_write, metavar="FILE", help="default: print it")
 
     def run(self, options: Options) -> None:
@@ -51,13 +54,18 @@ class Command(MisheardCommand):
         choices = {
             "baseline": options["baseline"],
             "exclude": dict.fromkeys(options["exclude"], "left out on request"),
+            "judge": options["judge"],
             "lower_is_better": options["lower_is_better"] == [] or options["lower_is_better"] or (),
         }
         if options["ratings"]:
+            choices["lower_is_better"] = choices["lower_is_better"] or lower_is_better_in(
+                options["ratings"]
+            )
             report = build_report(
                 options["ratings"],
                 scales_for(options["ratings"], options["scale"]),
                 layout=layout_of(options),
+                decisions=decisions_beside(options["ratings"]),
                 **choices,
             )
         else:

@@ -9,6 +9,7 @@ from annotate.assigning.coverage import coverage
 from annotate.models import Annotator, Study
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import PlanForm
+from annotate.views.admin.stopping import RuleForm
 from userfiles import InputError
 
 
@@ -19,7 +20,12 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         replace = form.cleaned_data["replace"]
         try:
-            plans = planning.plan_sets(study, form.cleaned_data["set"] or None, form.plan)
+            plans = planning.plan_sets(
+                study,
+                form.cleaned_data["set"] or None,
+                form.plan,
+                scatter=bool(study.until) and form.cleaned_data["method"] != "typed",
+            )
             surprises = planning.surprises(study, plans)
         except InputError as error:
             plans = None
@@ -33,6 +39,7 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "form": form,
+        "rule": RuleForm(study),
         "surprises": surprises,
         "is_preview": bool(plans),
         "coverage": coverage(study, plans, replace),

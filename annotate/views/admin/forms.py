@@ -8,8 +8,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from analysis.reading.layout import ROLES, Layout
-from analysis.scale import Scale
 from annotate.assigning import ranges
+from annotate.kinds import KINDS, Asked
 from annotate.models import Check, Practice, Question, Recruitment, Study
 from userfiles import InputError
 from userfiles.source import spelling_key
@@ -73,22 +73,29 @@ class InstructionsForm(forms.ModelForm):
 
 
 class QuestionForm(forms.ModelForm):
+    kind = forms.ChoiceField(
+        choices=[(name, kind.title) for name, kind in KINDS.items()],
+        initial="scale",
+        required=False,
+    )
     labels = forms.CharField(
         widget=_lines(5),
         required=False,
         strip=False,
-        help_text="One a line from low to high, or just two for the ends.",
+        help_text="One a line. A scale's run from low to high, or are just two for its ends.",
     )
 
     class Meta:
         model = Question
-        fields = ("text", "name", "low", "high", "labels", "lower_is_better")
+        fields = ("text", "kind", "name", "low", "high", "labels", "lower_is_better", "is_required")
         labels = {  # noqa: RUF012
             "name": "Name in results",
             "text": "Wording",
+            "is_required": "A remark is required",
             "low": "Lowest point",
             "high": "Highest point",
         }
+        help_texts = {"lower_is_better": "Or, for two responses: the one chosen is the worse."}  # noqa: RUF012
         widgets = {"text": forms.TextInput({"dir": "auto"})}  # noqa: RUF012
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -103,7 +110,9 @@ class QuestionForm(forms.ModelForm):
         if "low" in data and "high" in data:
             try:
                 lines = data.get("labels", "").splitlines()
-                data["labels"] = list(Scale(data["low"], data["high"]).labelled(lines).labels)
+                data["kind"] = data.get("kind") or "scale"
+                scale = KINDS[data["kind"]].scale(data["low"], data["high"], lines)
+                data |= {"low": scale.low, "high": scale.high, "labels": list(scale.labels)}
             except InputError as error:
                 raise ValidationError(f"{str(error).capitalize()}.") from error
         return data
@@ -199,9 +208,13 @@ class RecruitmentForm(forms.ModelForm):
 
 
 class ExpectedAnswerForm(forms.ModelForm):
-    def __init__(self, *args: Any, scale: Scale, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, question: Asked, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.scale = scale
+        self.scale = question.scale
+        if question.kind.compares and "other" in self.fields:
+            self.fields["other"].required = True
+        else:
+            self.fields.pop("other", None)
         for field in self.fields.values():
             if isinstance(field.widget, forms.Textarea):
                 field.widget = _lines(2)
@@ -221,5 +234,5 @@ def _expected_answers(model: Any, *fields: str) -> Any:
 
 CheckFormSet = _expected_answers(Check, "response", "passing_low", "passing_high")
 PracticeFormSet = _expected_answers(
-    Practice, "history", "response", "passing_low", "passing_high", "feedback"
+    Practice, "history", "response", "other", "passing_low", "passing_high", "feedback"
 )

@@ -10,10 +10,12 @@ from annotate.crowd import attention, recruiting
 from annotate.db.deleting import erase_participant
 from annotate.db.transactions import turn, writing
 from annotate.hosting import links
+from annotate.kinds import asked
 from annotate.models import Recruitment, Study
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import CheckFormSet, PracticeFormSet, RecruitmentForm
 from annotate.views.admin.results import attachment
+from annotate.views.admin.stopping import RuleForm
 from userfiles import InputError
 from userfiles.source import clean_text
 lazy from annotate.crowd.approvals import approvals_csv
@@ -33,7 +35,12 @@ def terms(request: HttpRequest, study: Study) -> HttpResponse:
             return redirect("recruit", study.pk)
         except InputError as error:
             form.add_error(None, str(error))
-    context: dict[str, object] = {"study": study, "form": form, "recruitment": stored}
+    context: dict[str, object] = {
+        "study": study,
+        "form": form,
+        "recruitment": stored,
+        "rule": RuleForm(study),
+    }
     if stored:
         context["reach_note"] = links.reach_note()
         context["forecast"] = recruiting.forecast(stored)
@@ -49,7 +56,7 @@ def checks(request: HttpRequest, study: Study) -> HttpResponse:
         name: kind(
             request.POST if part == name else None,
             instance=study,
-            form_kwargs={"scale": question.scale},
+            form_kwargs={"question": asked(question)},
         )
         for name, kind in [("checks", CheckFormSet), ("practice", PracticeFormSet)]
     }

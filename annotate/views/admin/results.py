@@ -23,7 +23,7 @@ lazy from analysis.render import document, html
 lazy from analysis.render.blocks import with_interval
 lazy from annotate.exchange.exporting import exporting
 lazy from annotate.results.reporting import report_on
-lazy from annotate.results.table import ratings_table
+lazy from annotate.results.table import study_tables
 
 SNIPPETS_A_PAGE = 20
 
@@ -40,7 +40,7 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
     }
     selection = Selection(
         study,
-        _chosen(request, "question", questions) or questions[0],
+        _chosen(request, "question", questions) or min(questions, key=lambda q: q.kind != "scale"),
         **{name: _chosen(request, name, each) for name, each in options.items()},
         only_flagged="flagged" in request.GET,
         search=request.GET.get("search", "").strip(),
@@ -63,7 +63,7 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
         "selection": selection,
         "filters": [(name, each, getattr(selection, name)) for name, each in options.items()],
         "has_sets": len(sets) > 1,
-        "questions": questions,
+        "questions": [each for each in questions if each.kind == "scale"],
         "sorts": {k: v for k, v in SORTS.items() if k != "loss" or written_twins(study)},
         "page": page,
         "entries": entries(selection, list(page)),
@@ -90,14 +90,18 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
 @study_view
 def agreement(request: HttpRequest, study: Study) -> HttpResponse:
     """The dashboard's part of the report. It is fetched apart, so that the rest does not wait."""
+    # Without a snapshot: on SQLite, that of a large study would hold up saves at each visit.
+    report = report_on(study, study_tables(study))
+    found = [
+        (each, each.agreement, each.agreement.fleiss_kappa_bucketed) for each in report.results
+    ]
+    others: list[Any] = [*report.preferences, *report.labels]
+    found += [
+        (each, each.agreement, each.agreement.fleiss_kappa) for each in others if each.agreement
+    ]
     rows = [
-        (
-            result,
-            with_interval(result.agreement.fleiss_kappa_bucketed),
-            with_interval(result.agreement.observed, ".0%"),
-        )
-        # Without a snapshot: on SQLite, that of a large study would hold up saves at each visit.
-        for result in report_on(study, ratings_table(study)).results
+        (each, with_interval(kappa), kappa.reason, with_interval(of.observed, ".0%"))
+        for each, of, kappa in found
     ]
     return render(request, "admin/agreement.html", {"rows": rows})
 

@@ -10,8 +10,11 @@ from annotate.db.deleting import delete_study
 from annotate.db.staging import changing
 from annotate.db.transactions import turn, writing
 from annotate.models import Rating, Snippet, Study
-from annotate.rating import saving
+from annotate.rating import loading
 from annotate.rating.page import Page
+from annotate.rating.sheet import Sheet
+from annotate.results.deciding import deciding_question
+from annotate.results.rule import check_rule
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import InstructionsForm, LayoutForm, QuestionFormSet
 from userfiles import InputError
@@ -36,12 +39,22 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
             questions.save()
             attention.check_expected_answers(study)
             followed = study.follow_rewording()
+            check_rule(study)
+            study.sets.update(next_look=0)
         messages.success(request, " ".join(["The questions are saved.", *followed]))
         return redirect("setup", study.pk)
     if part == "directions":  # annotators never see this, so it does not lock
         with writing():
             for each in study.questions.all():
                 is_lower = str(each.pk) in request.POST.getlist("lower_is_better")
+                if (
+                    study.until
+                    and each == deciding_question(study)
+                    and is_lower != each.lower_is_better
+                ):
+                    raise InputError(
+                        "which end is better is part of the rule for stopping, which is locked"
+                    )
                 study.questions.filter(pk=each.pk).update(lower_is_better=is_lower)
         messages.success(request, "Saved.")
         return redirect("setup", study.pk)
@@ -64,9 +77,11 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
     if not place:
         raise InputError("this study has no snippets yet")
     snippet = Snippet.objects.get(pk=place[0])
-    texts = snippet.responses.shown().order_by("?").values_list("text", flat=True)
-    questions, context = saving.questions_of(study), snippet.context or []
-    page = Page(snippet.history, list(texts), questions, {}, study.renders_markdown, context)
+    texts = dict(snippet.responses.shown().order_by("?").values_list("pk", "text"))
+    questions, order = loading.questions_of(study), list(texts)
+    has_pair = len(order) > 1 and any(question.kind.compares for question in questions)
+    sheet = Sheet(questions, texts, order, [(order[0], order[1])] if has_pair else [])
+    page = Page(snippet.history, sheet, {}, study.renders_markdown, snippet.context or [])
     return render(request, "admin/preview.html", {"study": study, "page": page, "place": place})
 
 

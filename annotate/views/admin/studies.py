@@ -10,9 +10,11 @@ from annotate.db.deleting import remove_annotator
 from annotate.db.transactions import writing
 from annotate.hosting import links
 from annotate.models import Annotator, Assignment, Study
+from annotate.results.deciding import look_if_due
 from annotate.results.progress import Tally, progress_rows, set_totals, study_totals
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import UploadForm
+from annotate.views.admin.stopping import outlook
 from userfiles.source import clean_text
 
 ANNOTATORS_A_PAGE = 50
@@ -34,6 +36,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @study_view
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
+    look_if_due(study, wait=False)
     sets = study.snippet_sets()
     people = Paginator(study.annotators.all(), ANNOTATORS_A_PAGE).get_page(request.GET.get("page"))
     by_set = set_totals(sets)
@@ -41,6 +44,8 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "sets": by_set,
+        "outlook": outlook(study, sets),
+        "is_stopped": any(each.is_stopped for each in sets),
         "total": sum((tally for _, tally in by_set), Tally()),
         "reach_note": links.reach_note(),
         "snippets": sum(each.size for each in sets),

@@ -12,6 +12,7 @@ from annotate.hosting.errors import notice
 from annotate.models import Annotator, Recruitment
 from annotate.models.material import new_token
 from annotate.rating import sessions
+from annotate.results.deciding import look_if_due
 from annotate.views.access import annotator_view, not_open
 from userfiles import InputError
 
@@ -34,6 +35,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     if not study.is_open:
         return not_open(request, study)
     form = request.POST
+    look_if_due(study)
     if form.get("visit") and (form.get("consent") or not recruitment.consent):
         token = sessions.sign(study, repr(("participant", form["visit"], platform_id)))
         try:
@@ -74,6 +76,7 @@ def _take_another(
     recruitment: Recruitment, participant: Annotator, submission: str = ""
 ) -> HttpResponse:
     try:
+        look_if_due(recruitment.study)
         recruiting.take_another(recruitment, participant, submission)
     except recruiting.Full:  # their last page has their code
         return redirect(reverse("home", args=[participant.pk], query={"no-more": 1}))

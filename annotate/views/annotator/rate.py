@@ -1,7 +1,7 @@
 """The annotator's pages."""
 
 import time
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -16,12 +16,23 @@ from django.views.decorators.http import require_safe
 
 from annotate.crowd import recruiting
 from annotate.exchange.turns import turns_of
-from annotate.models import Annotator, Assignment, Recruitment
-from annotate.rating import saving, sessions
-from annotate.rating.page import Asked, Page, field_name
-from annotate.rating.versions import Entry, Outdated, version_of
-from annotate.views.access import annotator_view, is_script, not_open, refuse, saving_view
-from userfiles.source import clean_text
+from annotate.kinds import Answer, Asked
+from annotate.models import Annotator, Assignment, Practice, Recruitment
+from annotate.rating import loading, saving, sessions
+from annotate.rating.loading import Loaded
+from annotate.rating.page import Page
+from annotate.rating.sheet import Answers, Field, Sheet
+from annotate.rating.versions import Entry, Outdated
+from annotate.results.deciding import look_if_due
+from annotate.views.access import (
+    AfterCommit,
+    annotator_view,
+    is_script,
+    not_open,
+    refuse,
+    saving_view,
+)
+from userfiles.source import clean_text, whole_number
 
 LISTED = 100
 
@@ -38,6 +49,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 
 @annotator_view
 def home(request: HttpRequest, annotator: Annotator) -> HttpResponse:
+    look_if_due(annotator.study, wait=False)
     upcoming, progress = saving.next_unrated(annotator), saving.progress(annotator)
     if upcoming is None:
         return _finished(request, annotator, progress)
@@ -65,22 +77,20 @@ def practice(request: HttpRequest, annotator: Annotator, number: int) -> HttpRes
     items = list(annotator.study.practice.all())
     if not 1 <= number <= len(items):
         raise Http404
-    item, question = items[number - 1], saving.questions_of(annotator.study)[0]
-    answer = request.GET.get(field_name(1, 1))
+    item, question = items[number - 1], loading.questions_of(annotator.study)[0]
+    sheet = Sheet(
+        [question], {1: item.response, 2: item.other}, [1], [(1, 2)] * question.kind.compares
+    )
+    answers = sheet.read(request.GET.dict()) if request.GET else {}
     history = turns_of(item.history, "history")
+    is_right, verdict = _verdict(item, question, *answers.values()) if answers else (False, "")
     context = {
-        "page": Page(
-            history,
-            [item.response],
-            [question],
-            request.GET.dict(),
-            annotator.study.renders_markdown,
-        ),
+        "page": Page(history, sheet, answers, annotator.study.renders_markdown),
         "item": item,
         "number": number,
         "total": len(items),
-        "answer": answer,
-        "is_right": answer in [str(n) for n in range(item.passing_low, item.passing_high + 1)],
+        "verdict": verdict,
+        "is_right": is_right,
         "next": _start_url(annotator, practice=number + 1),
     }
     return _render(request, annotator, "rate/practice.html", context)
@@ -88,7 +98,10 @@ def practice(request: HttpRequest, annotator: Annotator, number: int) -> HttpRes
 
 @annotator_view
 def overview(request: HttpRequest, annotator: Annotator) -> HttpResponse:
-    listed = Paginator(annotator.assignments.select_related("snippet").order_by("pk"), LISTED)
+    own = annotator.assignments.select_related("snippet").order_by("pk")
+    if annotator.study.until and not annotator.is_participant:
+        own = own.exclude(saved_at=None, comment="", snippet__set__is_stopped=True)
+    listed = Paginator(own, LISTED)
     context: dict[str, Any] = {"assignments": listed.get_page(request.GET.get("page"))}
     if annotator.is_participant:  # someone who has begun another batch can still get their code
         context["code"] = recruiting.code_for(
@@ -104,50 +117,75 @@ def page(request: HttpRequest, annotator: Annotator, assignment_id: int) -> Http
         return refuse(request, "This snippet is not on your list", "Open your link again.", 404)
     if not annotator.study.is_open:
         return not_open(request, annotator.study)
-    questions, form = saving.questions_of(annotator.study), request.POST
+    questions, form = loading.questions_of(annotator.study), request.POST.dict()
+    look = whole_number(form.get("look", "")[:3])
+    loaded = loading.load(assignment, questions, look)
     if request.method != "POST":
-        return _show(request, annotator, assignment, questions)
-    if not constant_time_compare(form.get("page", ""), saving.page_key(assignment, questions)):
+        return _show(request, loaded)
+    if not constant_time_compare(form.get("page", ""), loaded.key):
         return refuse(request, "This page is out of date", "Reload it and rate it again.", 409)
     comment = clean_text(form.get("comment", "")).strip()[: saving.MAX_COMMENT]
-    entry = Entry.of(form.dict(), saving.read_answers(assignment, questions, form) or {}, comment)
-    if not entry.answers and not (comment and "skip" in form):
-        missing = "say what is wrong" if "skip" in form else "rate every response"
+    answers = loaded.sheet.read(form)
+    # Optional fields are complete as they stand, which must not turn a skip into an answer.
+    is_skipped = "skip" in form and not (
+        any(map(any, answers.values())) and loaded.sheet.is_complete(answers)
+    )
+    if not (comment if is_skipped else loaded.sheet.is_complete(answers)):
+        missing = "say what is wrong" if is_skipped else "rate every response"
         if is_script(request):
             return refuse(request, "This cannot be saved", f"Please {missing} first.", 400)
-        return _show(request, annotator, assignment, questions, missing)
+        return _show(request, loaded, missing)
+    entry = Entry.of(form, None if is_skipped else answers, comment)
     try:
-        saving.save(assignment, entry, _seconds(request))
+        saving.save(loaded, entry, _seconds(request))
     except Outdated:
-        return _conflict(request, assignment, questions, entry)
+        return _conflict(request, loaded, entry)
+    if annotator.study.until:
+        return AfterCommit(partial(_go_on, request, annotator, questions))
+    return _go_on(request, annotator, questions)
+
+
+def _go_on(request: HttpRequest, annotator: Annotator, questions: list[Asked]) -> HttpResponse:
+    look_if_due(annotator.study, wait=False)
     upcoming = saving.next_unrated(annotator)
     if not is_script(request):
         return redirect(_address(annotator, upcoming))
     if upcoming:  # the next page is the answer: one round trip
-        return _show(request, annotator, upcoming, questions)
+        return _show(request, loading.load(upcoming, questions))
     return HttpResponse(status=204, headers={"X-Address": _address(annotator, None)})
 
 
-def _show(
-    request: HttpRequest,
-    annotator: Annotator,
-    assignment: Assignment,
-    questions: list[Asked],
-    missing: str = "",
-) -> HttpResponse:
-    page, address = saving.load_page(assignment, questions), _address(annotator, assignment)
+def _verdict(item: Practice, question: Asked, answer: Answer) -> tuple[bool, str]:
+    if question.kind.name == "text":  # a remark has no right answer
+        return True, "Thank you."
+    if question.kind.point(answer) in range(item.passing_low, item.passing_high + 1):
+        return True, "Yes."
+    if question.kind.name != "scale":
+        right = map(question.scale.label, range(item.passing_low, item.passing_high + 1))
+        return False, f"We would choose {' or '.join(right)}."
+    high = f" to {item.passing_high}" * (item.passing_high != item.passing_low)
+    return False, f"We would give this {item.passing_low}{high}."
+
+
+def _show(request: HttpRequest, loaded: Loaded, missing: str = "") -> HttpResponse:
+    assignment, annotator = loaded.assignment, loaded.assignment.annotator
+    page, address = loaded.page(), _address(annotator, assignment)
     context = {
         "page": page,
         "address": address,
-        "key": saving.page_key(assignment, questions),
-        "version": version_of(assignment, len(page.answers)),
+        "key": loaded.key,
+        "version": loaded.version,
+        "look": loaded.look if annotator.study.until else None,
         "comment": assignment.comment,
         "progress": saving.progress(annotator, assignment.pk),
         "shown_at": f"{time.time():.1f}",
         "missing": missing,
     }
     if missing:  # it comes back as it was sent
-        page.answers = request.POST.dict()
+        page.answers, context["is_skipping"] = (
+            loaded.sheet.read(request.POST.dict()),
+            "skip" in request.POST,
+        )
         context |= {name: request.POST.get(name, "") for name in ("version", "comment", "shown_at")}
     response: HttpResponse
     if is_script(request):  # rendered after the view returns, when others can write again
@@ -159,31 +197,33 @@ def _show(
     return response
 
 
-def _conflict(
-    request: HttpRequest, assignment: Assignment, questions: list[Asked], entry: Entry
-) -> HttpResponse:
+def _conflict(request: HttpRequest, loaded: Loaded, entry: Entry) -> HttpResponse:
     """Shows both, and lets their author choose."""
-    annotator, page = assignment.annotator, saving.load_page(assignment, questions)
-    version = version_of(assignment, len(page.answers))
+    assignment, annotator = loaded.assignment, loaded.assignment.annotator
 
-    def ratings(answers: Mapping[str, Any], position: int) -> list[str]:
-        names = (field_name(position, number) for number in range(1, len(questions) + 1))
-        return [answers.get(name) or "none" for name in names]
+    def cells(answers: Answers, fields: list[Field]) -> list[str]:
+        given = (
+            key in answers and asked.kind.cell(asked, answers[key]) for _, key, asked in fields
+        )
+        return [cell or "none" for cell in given]
 
-    entered = request.POST if entry.answers else {}
     context = {
         "place": saving.progress(annotator, assignment.pk).place,
-        "last_turn": page.history[-1]["text"],
+        "last_turn": loaded.page().history[-1]["text"],
         "rows": [
-            (text, ratings(page.answers, position), ratings(entered, position))
-            for position, text in enumerate(page.responses, 1)
+            (
+                "Left: " * bool(fields[0].key.against) + loaded.sheet.texts[fields[0].key.response],
+                cells(loaded.answers, fields),
+                cells(entry.answers or {}, fields),
+            )
+            for fields in loaded.sheet.groups
         ],
         "comments": (assignment.comment, entry.comment),
-        "again": (request.POST.dict() | {"version": version}).items(),
+        "again": (request.POST.dict() | {"version": loaded.version}).items(),
     }
     template = "rate/conflict.html" + "#choice" * is_script(request)
     response = _render(request, annotator, template, context)
-    response.status_code, response["X-Version"] = 409, version
+    response.status_code, response["X-Version"] = 409, loaded.version
     return response
 
 
@@ -191,6 +231,8 @@ def _finished(
     request: HttpRequest, annotator: Annotator, progress: saving.Progress
 ) -> HttpResponse:
     context: dict[str, Any] = {"progress": progress, "no_more": "no-more" in request.GET}
+    if annotator.study.until and not annotator.is_participant:
+        context["is_decided"] = annotator.assignments.count() > progress.total
     recruitment = Recruitment.objects.filter(study=annotator.study).first()
     if recruitment and annotator.is_participant:
         context["code"] = recruiting.code_for(recruitment, annotator)

@@ -1,0 +1,165 @@
+"""The looks that can end a study early.
+
+The analysis is imported lazily, so that a server whose studies have no such rule never loads it.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import asdict
+
+import msgspec
+lazy import numpy as np
+
+from analysis import results
+from analysis.reading.layout import Layout
+from annotate.db.rows import select
+from annotate.db.transactions import Busy, turn, writing
+from annotate.models import Assignment, Look, Question, Recruitment, Response, SnippetSet, Study
+from userfiles import InputError
+from userfiles.source import spelling_key
+lazy from analysis import stopping
+lazy from analysis.comparisons import Contrasts
+lazy from analysis.kinds.preferences import Votes, win_rate_gaps
+lazy from analysis.panel import Panel
+lazy from analysis.tables import load, without_excluded
+lazy from annotate.results.table import study_tables
+
+
+def deciding_question(study: Study, questions: list[Question] | None = None) -> Question:
+    for each in questions or study.questions.all():
+        if spelling_key(study.deciding_question) in ("", spelling_key(each.name)):
+            return each
+    raise InputError(f'the study has no question "{study.deciding_question}" to decide it')
+
+
+def look_if_due(study: Study, wait: bool = True) -> None:
+    """Without `wait`, a look that someone else is taking is left to them."""
+    if not study.until or not _due(study):
+        return
+    with suppress(Busy), turn(study, "looks", patience=None if wait else 0):
+        if due := _due(study):
+            study = Study.objects.get(pk=study.pk)
+            for snippet_set in study.sets.filter(pk__in=list(due)):
+                _look(study, snippet_set, due[snippet_set.pk])
+
+
+def decisions_of(study: Study) -> dict[tuple[str, str], results.Decision]:
+    if not study.until or study.difference is None:
+        return {}
+    question = deciding_question(study)
+    return {
+        (each.name, question.name): results.Decision(
+            study.until, study.difference, _planned(study, each, question)[0], looks_of(each)
+        )
+        for each in study.snippet_sets()
+    }
+
+
+def looks_of(snippet_set: SnippetSet) -> list[results.Look]:
+    return [msgspec.convert(each.record, results.Look) for each in snippet_set.looks.all()]
+
+
+def store_look(snippet_set: SnippetSet, look: results.Look) -> None:
+    study = snippet_set.study
+    dropped = study.systems.filter(name__in=look.verdict.dropped).values_list("pk", flat=True)
+    Look.objects.create(
+        set=snippet_set, number=look.number, record=asdict(look), dropped=list(dropped)
+    )
+    is_decided = look.verdict.decided
+    SnippetSet.objects.filter(pk=snippet_set.pk).update(
+        next_look=None if is_decided else 0, is_stopped=is_decided and not study.goes_on
+    )
+
+
+def _due(study: Study) -> dict[int, int]:
+    """The saved pages that count, by set. This runs after each save."""
+    rows = select(
+        """SELECT id, next_look, (
+               SELECT COUNT(*) FROM annotate_assignment a
+               JOIN annotate_annotator p ON p.id = a.annotator_id
+               JOIN annotate_snippet n ON n.id = a.snippet_id
+               WHERE p.study_id = t.study_id AND excluded_because = '' AND n.set_id = t.id
+                   AND saved_at IS NOT NULL AND a.stage <= %s)
+           FROM annotate_snippetset t WHERE study_id = %s AND next_look IS NOT NULL AND size > 0""",
+        *(study.last_stage, study.pk),
+    )
+    return {pk: pages for pk, due, pages in rows if pages >= due}
+
+
+def _look(study: Study, snippet_set: SnippetSet, pages: int) -> None:
+    question, looks = deciding_question(study), looks_of(snippet_set)
+    planned_pages = _planned(study, snippet_set, question)[1]
+    systems, last = _systems(snippet_set), looks[-1].number if looks else 0
+    due = stopping.look_at(last + 1, planned_pages) if len(systems) > 1 else None
+    if due is not None and pages >= due:
+        if _is_spread_out(study, snippet_set):
+            while (later := stopping.look_at(last + 2, planned_pages)) and later <= pages:
+                last += 1  # an import may have passed several
+            gaps, ratings, excluded = _gaps(study, snippet_set, question)
+            dropped = looks[-1].verdict.dropped if looks else []
+            verdict = stopping.verdict(gaps, study.until, study.difference or 0, systems, dropped)
+            with writing():
+                store_look(snippet_set, results.Look(last + 1, pages, ratings, excluded, verdict))
+            due = None if verdict.decided else stopping.look_at(last + 2, planned_pages)
+        else:
+            due = pages + math.ceil(pages / 20)
+    with writing():
+        SnippetSet.objects.filter(pk=snippet_set.pk).update(next_look=due)
+
+
+def _systems(snippet_set: SnippetSet) -> list[str]:
+    responses = Response.objects.of_systems().filter(snippet__set=snippet_set)
+    return sorted(responses.values_list("system__name", flat=True).distinct())
+
+
+def _planned(study: Study, snippet_set: SnippetSet, question: Question) -> tuple[int, float]:
+    """The ratings and the pages of a study of fixed size."""
+    systems = max(len(_systems(snippet_set)), 2)
+    scale = question.scale if question.kind == "scale" else None
+    ratings = stopping.planned_ratings(systems, study.difference or 1, scale)
+    return ratings, ratings / (min(study.responses_per_page or systems, systems) if scale else 1)
+
+
+def _is_spread_out(study: Study, snippet_set: SnippetSet) -> bool:
+    """Whether the rated snippets come from all over the set, by Kolmogorov's test.
+
+    With typed ranges, one quick annotator's part of a sorted file could otherwise decide it.
+    """
+    own = Assignment.objects.of(study).counting().filter(snippet__set=snippet_set)
+    rated = np.unique(list(own.saved().values_list("snippet__number", flat=True)))
+    every = np.arange(1, snippet_set.size + 1)
+    if not Recruitment.objects.filter(study=study).exists():
+        every = np.unique(list(own.values_list("snippet__number", flat=True)))
+    expected, seen = (
+        np.arange(1, len(every) + 1) / len(every),
+        np.searchsorted(rated, every, "right"),
+    )
+    return bool(np.abs(seen / len(rated) - expected).max() <= 1.36 / math.sqrt(len(rated)))
+
+
+def _gaps(
+    study: Study, snippet_set: SnippetSet, question: Question
+) -> tuple[stopping.Gaps, int, list[str]]:
+    """With the count of ratings behind them, and who is excluded."""
+    tidy = load(study_tables(study), study.scales(), Layout())
+    kept, exclusions = without_excluded(tidy, {})
+    table, excluded = (
+        kept.ratings if question.kind == "scale" else kept.votes,
+        [e.annotator for e in exclusions],
+    )
+    if table is not None:
+        table = table[(table["set"] == snippet_set.name) & (table["question"] == question.name)]
+    if table is None or table.empty:
+        return lambda *_: stopping.UNKNOWN, 0, excluded
+    crowd = study.annotators.participants().values_list("name", flat=True)
+    is_crowd, ratings = (
+        bool(table["annotator"].isin(list(crowd)).any()),
+        int((table["same_as"] == "").sum()),
+    )
+    if question.kind == "scale":
+        return (
+            stopping.score_gaps(Contrasts(Panel(table, question.scale, is_crowd))),
+            ratings,
+            excluded,
+        )
+    return win_rate_gaps(Votes(table, is_crowd), question.lower_is_better), ratings, excluded
