@@ -17,6 +17,7 @@ from analysis.results import Estimate
 from analysis.robustness import robustness
 from analysis.scale import Scale
 from analysis.scores import system_scores
+from annotate.assigning.meetings import subset_at
 from benchmarks.measure import header, row
 from tests.support.simulation import (
     CROWD,
@@ -38,9 +39,16 @@ class Kind(NamedTuple):
     design: Callable[[np.random.Generator], Design]
     world: World = World()
     is_apart: bool = False
+    responses_per_page: int = 0
 
     def draw(self, generator: np.random.Generator, effects: list[float]) -> Panel:
         table = simulate(generator, self.design(generator), effects, self.world)
+        if size := self.responses_per_page:
+            shown = [
+                subset_at(n, len(effects), size, "seed") for n in range(table["snippet"].max() + 1)
+            ]
+            rows = zip(table["snippet"], table["system"].str[-1].astype(int), strict=True)
+            table = table[[system in shown[snippet] for snippet, system in rows]]
         return panel_of(rated_apart(table) if self.is_apart else table)
 
 
@@ -53,6 +61,9 @@ KINDS = {
     ),
     "five other people for each system": Kind(lambda _: [range(1, 101)] * 20, CROWD, True),
     "the paper's, from 12 dialogs": Kind(lambda _: PAPER, World(dialog=0.3, dialogs=12)),
+    "a crowd of 15, two of the systems on a page": Kind(
+        lambda g: crowd(g, [1] * 15), CROWD, False, 2
+    ),
 }
 
 

@@ -23,7 +23,8 @@ PPI = """
 import json, sys, numpy as np
 from ppi_py import ppi_mean_ci
 studies = json.load(open(sys.argv[1]))
-print(np.mean([np.diff(np.ravel(ppi_mean_ci(*map(np.array, each), alpha=0.05))) for each in studies]))
+intervals = [ppi_mean_ci(*map(np.array, each), alpha=0.05) for each in studies]
+print(np.mean([high - low for low, high in intervals]))
 """
 
 

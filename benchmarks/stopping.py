@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import stdtrit
+from scipy.stats import multivariate_normal
 
 from analysis.comparisons import Contrasts
 from analysis.intervals import t_interval
-from analysis.power import Goal, plan_study, variation_of_pilot
+from analysis.power import Goal, Variation, plan_study, variation_of_pilot
 from analysis.results import Verdict
 from analysis.scale import Scale
 from analysis.stopping import ERROR_RATE, look_at, planned_ratings, score_gaps, verdict
@@ -42,7 +43,15 @@ def replay(pages: pd.DataFrame, is_crowd: bool = False) -> tuple[Verdict, int, C
     return found, len(panel.rating), contrasts
 
 
-def fixed_design(draws: np.ndarray) -> int:
+def fixed_design(variation: Variation) -> int:
+    """Bechhofer's: the ratings at which the highest mean is a right choice 95 times in 100."""
+    others = multivariate_normal(np.zeros(3), (np.eye(3) + 1) / 2, seed=0)
+    line = brentq(lambda each: others.cdf([each] * 3) - (1 - ERROR_RATE), 1, 3, xtol=1e-3)
+    variance = 2 * (variation.response**2 + variation.rater**2)
+    return 4 * math.ceil(variance * (line / DIFFERENCE) ** 2)
+
+
+def with_hindsight(draws: np.ndarray) -> int:
     """The ratings at which one look decides four times in five. `draws` is [runs, snippets, 4]."""
     for size in range(10, draws.shape[1]):
         own = draws[:, :size]
@@ -58,7 +67,8 @@ def on_summeval(question: str, replays: int) -> list[object]:
     table = pd.read_csv(DATA / "judged" / "summeval_people.csv").query("question == @question")
     ratings = table.sort_values(["snippet", "system", "annotator"])["rating"].to_numpy()
     ratings, generator = ratings.reshape(100, 16, 3), np.random.default_rng(SEED)
-    planned = plan_study(Goal(DIFFERENCE), variation_of_pilot(table)).ratings
+    variation = variation_of_pilot(table)
+    planned = plan_study(Goal(DIFFERENCE), variation).ratings
     truth, used, wrong, draws = ratings.mean(axis=(0, 2)), [], [], []
     for _ in range(replays):
         systems, size = generator.choice(16, 4, replace=False), LOOKS[-1]
@@ -73,8 +83,11 @@ def on_summeval(question: str, replays: int) -> list[object]:
         found, count, _ = replay(pd.DataFrame(pages))
         used.append(count)
         wrong.append(found.decided and truth[int(found.best)] < truth[systems].max() - DIFFERENCE)
-    mean, fixed = np.mean(used), fixed_design(np.array(draws, float))
-    shares = f"{planned:,}: {mean / planned:.2f}", f"{fixed}: {mean / fixed:.2f}"
+    mean, others = (
+        np.mean(used),
+        (planned, fixed_design(variation), with_hindsight(np.array(draws, float))),
+    )
+    shares = [f"{each:,}: {mean / each:.2f}" for each in others]
     return [question, f"{mean:.0f}", *shares, f"{np.mean(wrong):.1%}"]
 
 
@@ -115,7 +128,14 @@ MARGINS = {  # the world, a person's pages in a row, and how many people there a
 def main(studies: int = STUDIES, replays: int = REPLAYS) -> None:
     with ProcessPoolExecutor(2) as pool:
         if (DATA / "judged").exists():
-            header("SummEval", "ratings used", "`power`'s plan", "a fixed design", "wrong")
+            header(
+                "SummEval",
+                "ratings used",
+                "`power`'s plan",
+                "a fixed design",
+                "with hindsight",
+                "wrong",
+            )
             for cells in pool.map(on_summeval, ["coherence", "relevance"], [replays] * 2):
                 row(*cells)
         header("design", "decided", "wrong", "a difference is covered", "ratings used")

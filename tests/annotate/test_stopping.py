@@ -19,7 +19,7 @@ from tests.support.endpoint import completion, endpoint, refusal
 from tests.support.installation import SYSTEMS, snippet_records
 
 
-def rater(qualities=(4.2, 3.9, 1.5, 1.5), seed=0):
+def rater(qualities=(4.0, 3.9, 1.5, 1.5), seed=0):
     """The same rating for the same response, wherever it stands."""
 
     def judge(text):
