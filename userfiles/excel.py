@@ -4,6 +4,8 @@ import csv
 import io
 import re
 import zipfile
+from collections.abc import Sequence
+from typing import Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
@@ -15,9 +17,11 @@ from userfiles.source import MAX_FILE_BYTES, Source
 _NEVER_CALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+_NUMBER_FORMAT = re.compile(r"([^#0?]*)([#0,]*0)(?:\.(0+))?([^#0?]*)")
 
 
-def sheets_as_csv(source: Source, most_columns: int) -> dict[str, str]:
+def sheets_as_csv(source: Source, most_columns: int, as_shown: bool = False) -> dict[str, str]:
+    """`as_shown` writes numbers by their formats: a response of "50%" is stored as 0.5."""
     try:
         with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
             _check_parts(source.name, archive)
@@ -28,12 +32,35 @@ def sheets_as_csv(source: Source, most_columns: int) -> dict[str, str]:
             text = io.StringIO()
             csv.writer(text).writerows(
                 [unescape(cell) if isinstance(cell, str) else cell for cell in row[:most_columns]]
-                for row in sheet.values
+                for row in (map(_shown, sheet.rows) if as_shown else sheet.values)
             )
             sheets[sheet.title] = text.getvalue()
     except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
         raise InputError(f"{source.name}: not a readable Excel workbook") from error
     return sheets
+
+
+def _shown(row: Sequence[Any]) -> list[Any]:
+    return [
+        _formatted(cell.value, cell.number_format)
+        if type(cell.value) in (int, float)
+        else cell.value
+        for cell in row
+    ]
+
+
+def _formatted(number: float, pattern: str) -> object:
+    """The formats that a spreadsheet gives to what is typed: decimals, thousands, % and money."""
+    plain = re.sub(
+        r'\[\$([^\]-]*)[^\]]*\]|[_*].|\[[^\]]*\]|["\\]', r"\1", pattern.partition(";")[0]
+    )
+    if not (parts := _NUMBER_FORMAT.fullmatch(plain)):
+        return number
+    before, whole, decimals, after = parts.groups("")
+    size = abs(number) * (100 if "%" in after else 1)
+    digits = f"{size:{',' * (',' in whole)}.{len(decimals)}f}"
+    width = whole.count("0") + bool(decimals) + len(decimals)
+    return f"{'-' * (number < 0)}{before}{digits.zfill(width)}{after}".strip()
 
 
 def _check_parts(name: str, archive: zipfile.ZipFile) -> None:

@@ -53,7 +53,7 @@ def read_table(
     if source.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name}: an old or locked Excel file; save it as .xlsx or CSV")
     is_excel = source.data.startswith(b"PK\x03\x04")
-    text = _excel_as_csv(source, required) if is_excel else source.text()
+    text = _excel_as_csv(source, required, keep_text) if is_excel else source.text()
     text = text.replace("\0", "")
     cells = _parse(source.name, text, required, whole_rows and not is_excel, keep_text)
     clean = _text_cell if keep_text else _clean_cell
@@ -217,9 +217,9 @@ def _under_header(name: str, cells: pd.DataFrame) -> pd.DataFrame:
     return body[~is_blank & ~repeats_header].set_axis(list(named.str.strip()), axis=1)
 
 
-def _excel_as_csv(source: Source, required: Required) -> str:
+def _excel_as_csv(source: Source, required: Required, as_shown: bool) -> str:
     """The one sheet that has the required columns."""
-    sheets = sheets_as_csv(source, MAX_COLUMNS + 1)
+    sheets = sheets_as_csv(source, MAX_COLUMNS + 1, as_shown)
     fitting = [title for title, text in sheets.items() if _has_header(text, required)]
     if len(fitting) > 1:
         raise InputError(f"{source.name}: sheets {', '.join(fitting)} all hold data; keep one")

@@ -97,7 +97,7 @@ def as_long(
     rated = [] if spread or "rating" in roles else _with_ratings(table, unused, is_rating)
     items = platforms.survey_items(spread or rated, wording, bool(spread)) if is_survey else {}
     if is_survey and not spread:
-        _check_survey(items, name)
+        _check_survey(items, wording, name)
     if not (spread or items or "rating" in roles):
         if len(rated) == 1 and str(rated[0]).startswith("Answer.") and "system" in roles:
             roles["rating"] = rated[0]
@@ -150,10 +150,17 @@ def as_long(
     return Long(long, others, described)
 
 
-def _check_survey(items: dict[Any, tuple[str, str]], name: str) -> None:
+def _check_survey(items: dict[Any, tuple[str, str]], wording: dict[Any, str], name: str) -> None:
     """Loop & Merge numbers its questions, which may differ in the system or in what they ask."""
     numbered = {system for _, system in items.values() if re.fullmatch(r"Q\d+", system)}
-    if not items or len(numbered) > 1:
+    # "How fluent is it?" and "How coherent is it?" are two questions, not two snippets.
+    stems = (
+        re.findall(r"\w+", wording.get(each, "").partition(" - ")[0].lower()) for each in items
+    )
+    criteria = [set(filter(_A_QUESTION.fullmatch, words)) for words in stems]
+    differ = bool(items) and all(criteria) and not set.intersection(*criteria)
+    rows_ask = any(_A_QUESTION.fullmatch(squashed(system)) for _, system in items.values())
+    if not items or len(numbered) > 1 or differ or rows_ask:
         raise InputError(
             f"{name}: it is unclear what the survey's columns ask about. Name those with ratings "
             "with --systems, or with --questions if the end of each header is a question"

@@ -32,6 +32,7 @@ _SPELLINGS = {
     "system": ("system", "model", "system_name", "model_name", "model_id", "generator"),
     "response": ("response", "output", "answer", "completion", "reply", "generation", "text"),
 }
+_SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#N/A", "#NUM!", "#ERROR!")
 _NEVER_A_SYSTEM = re.compile(
     r"(.+_)?(ids?|wer|notes?|comments?|remarks?|ratings?|scores?|annotator|category|categories"
     r"|language|lang|locale|topic|domain|genre|intent|split|subset|dataset|tags?|type|turn|date"
@@ -138,6 +139,12 @@ def records_of(
     for row, cells in table[list(roles)].to_dict("index").items():
         where = f"{name}, row {row}"
         cells = {header: None if cell != cell else cell for header, cell in cells.items()}
+        for header, cell in cells.items():
+            if cell in _SPREADSHEET_ERRORS and roles[header] != "ignore":
+                raise InputError(
+                    f'{where}: "{header}" holds {cell}. A spreadsheet has taken its text for a '
+                    "formula; store that column as text"
+                )
         record = {role: cells[header] for role, header in header_of.items()}
         for role in record.keys() & {"id", "set", "snippet", "dialog"}:
             record[role] = record[role].strip() if isinstance(record[role], str) else record[role]

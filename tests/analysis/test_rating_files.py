@@ -208,6 +208,16 @@ def test_a_column_can_say_which_ratings_count(header):
         ("item,rater,fluency,coherence\n1,ana,4,2", "--questions"),
         ("item,ana,ben\n1,4,2", "--annotators"),
         (qualtrics("1_Q5,1_Q6,2_Q5,2_Q6", "a,b,c,d", ANA), "--questions"),
+        (
+            qualtrics(
+                "Q1_1,Q1_2,Q2_1,Q2_2", "Fluent - A,Fluent - B,Coherent - A,Coherent - B", ANA
+            ),
+            "unclear",
+        ),
+        (
+            qualtrics("Q1_1,Q1_2,Q2_1,Q2_2", "X - Fluency,X - Safety,Y - Fluency,Y - Safety", ANA),
+            "unclear",
+        ),
         (qualtrics("Q1,Q2", "Your age group,Rate this", ("0", "ana", "2,4")), "unclear"),
     ],
 )

@@ -342,3 +342,8 @@ def test_any_text_in_a_table_is_read_as_it_is(prompt, response, separator):
     )
     [snippet] = read(text.getvalue(), systems=["A"])
     assert (snippet.history[0]["text"], snippet.responses["A"]) == (prompt, response)
+
+
+def test_a_response_that_a_spreadsheet_took_for_a_formula_is_refused(db, saved):
+    with pytest.raises(CommandError, match=r'row 2: "B" holds #NAME'):
+        command("import_snippets", "s", saved("prompt,A,B\nList two.,One and two.,#NAME?"))

@@ -221,3 +221,22 @@ def test_times_as_people_and_programs_write_them(cells):
 def test_a_time_that_is_unclear_is_refused(cells, message):
     with pytest.raises(InputError, match=message):
         read_times(pd.Series(cells), "f")
+
+
+@pytest.mark.parametrize(
+    ("number", "pattern", "shown"),
+    [
+        (0.5, "0%", "50%"),
+        (1234.5, '"$"#,##0.00_);[Red]("$"#,##0.00)', "$1,234.50"),
+        (-3, "#,##0.00\\ [$€-407]", "-3.00 €"),
+        (501, "00000", "00501"),
+        (2.25, "General", "2.25"),
+    ],
+)
+def test_a_number_among_texts_is_read_as_the_spreadsheet_shows_it(number, pattern, shown):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["text"])
+    book.active.cell(2, 1, number).number_format = pattern
+    book.save(data)
+    table = read_table(Source("t.xlsx", data.getvalue()), ["text"], keep_text=True)
+    assert table["text"].tolist() == [shown]
