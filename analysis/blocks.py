@@ -31,7 +31,9 @@ class WithinPages:
         for units in panel.units_by_system.values():
             own = panel.ratings_of(units)
             sums.append(Figure(0, own, weight[own] / len(units), pull[own], len(units)))
-        self.error = Sandwich(panel, sums, inverse).error
+        by_unit = np.bincount(panel.unit, pull)
+        spare = len(by_unit) - len(panel.snippets) - len(panel.systems) + 1
+        self.error = Sandwich(panel, sums, inverse, by_unit @ by_unit / max(spare, 1)).error
 
 
 def within_pages(panel: Panel) -> WithinPages | None:

@@ -158,6 +158,7 @@ class Decision:
     difference: float
     ratings_planned: int
     looks: list[Look]
+    goes_on: bool = False  # the admin had the rest rated, whatever was decided
     decided: bool = False
     best: str | None = None
     ratings_used: int = 0  # at the deciding look, or so far

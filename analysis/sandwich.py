@@ -11,8 +11,15 @@ from analysis.panel import Panel
 
 
 class Sandwich:
-    def __init__(self, panel: Panel, sums: Sequence[Figure], inverse: np.ndarray) -> None:
-        """There is one of `sums` for each parameter, and `inverse` is that of the information."""
+    def __init__(
+        self, panel: Panel, sums: Sequence[Figure], inverse: np.ndarray, dispersion: float
+    ) -> None:
+        """There is one of `sums` for each parameter, and `inverse` is that of the information.
+
+        No variance is taken to be less than the fit's own, `dispersion` times `inverse`: where
+        a few observations alone join two groups of systems, the fit leaves them no residual.
+        """
+        self.least = (dispersion * inverse).tolist()
         self.panel, self.spread = panel, Spread(panel, sums)
         parts = [self.spread.dialogs.covariance]
         if panel.is_a_sample:
@@ -27,14 +34,15 @@ class Sandwich:
         dialogs, people = self.spread.dialogs, self.spread.annotators
         if min(dialogs.count[place] for place in weights) < 2:
             return Error(math.nan, 0, ONE_DIALOG)
-        by_dialog, *rest = (
+        least, by_dialog, *rest = (
             max(sum(a * b * each[i][j] for i, a in weights.items() for j, b in weights.items()), 0)
-            for each in self.covariances
+            for each in [self.least, *self.covariances]
         )
         freedom = min(dialogs.freedom[place] for place in weights)
         if not rest:
-            return Error(math.sqrt(by_dialog), freedom)
+            return Error(math.sqrt(max(by_dialog, least)), freedom)
         if min(people.count[place] for place in weights) < 2:
             return Error(math.nan, 0, ONE_ANNOTATOR)
         by_person = rest[0], min(people.freedom[place] for place in weights)
-        return two_way_error((by_dialog, freedom), by_person, rest[1])
+        error = two_way_error((by_dialog, freedom), by_person, rest[1])
+        return error._replace(size=max(error.size, math.sqrt(least)))

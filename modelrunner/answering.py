@@ -80,7 +80,7 @@ def request_key(request: Request) -> str:
 
 def without_secrets(source: str) -> str:
     """A URL can hold a password before its host, and a key in its query."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", source) if "://" in source else source
+    return re.sub(r"(?<=://)[^?]*@|\?.*", "", source.strip()) if "://" in source else source
 
 
 class _Journal:

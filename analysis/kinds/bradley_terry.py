@@ -41,4 +41,5 @@ class Fit:
             sums.append(
                 Figure(0, votes[own], share, signs * residual[own], len(np.unique(snippets)))
             )
-        self.error = Sandwich(panel, sums, inverse).error
+        spare = (chance * (1 - chance)).sum() * max(1 - self.rank / len(votes), 1e-9)
+        self.error = Sandwich(panel, sums, inverse, residual @ residual / max(spare, 1e-300)).error

@@ -25,6 +25,7 @@ from analysis.scale import Scale
 from analysis.stopping import UNKNOWN, Gap, Gaps, gap
 
 NEVER_MET = "no chain of votes connects them"
+SAME_SIDES = "systems did not change sides"
 ONE_SIDED = "no finite difference, as the votes that connect them all go one way"
 
 
@@ -125,6 +126,8 @@ def preferences(
     merits = {
         n: (s.strength if has_strengths else s.win_rate).value or 0 for n, s in systems.items()
     }
+    if strengths.island.any():  # nothing orders them
+        merits = dict.fromkeys(names, 0)
     return Preferences(
         **votes.panel.findings(*table[["set", "question"]].iloc[0]),
         lower_is_better=lower_is_better,
@@ -197,7 +200,7 @@ def _left_win_rate(votes: Votes, strengths: Strengths) -> Estimate:
     if not fit.is_finite:
         return Estimate(reason="the side alone decides some pairs' votes")
     if fit.rank <= len(systems) - len(strengths.fits):
-        return Estimate(reason="systems did not change sides")
+        return Estimate(reason=SAME_SIDES)
     logs = t_interval(fit.values[-1], fit.error({len(systems): 1}))
     value, low, high = (
         None if x is None else float(expit(x)) for x in (logs.value, logs.low, logs.high)

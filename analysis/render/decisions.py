@@ -25,12 +25,13 @@ def finding(result: Result | Preferences, decision: Decision) -> str:
     claim = f"{decision.best} is the best system, or within {margin} of it"
     if decision.goal == "ranking":
         claim = f"every pair of systems is either ordered or known to be within {margin}"
+    went_on = " Rating was then allowed to go on." * decision.goes_on
     changed = {
         None: "",
         True: " Exclusions have changed since, and the ratings that count now lead to the same.",
         False: " Exclusions have changed since, and the ratings that count now do not support it.",
     }
-    return f"Decided: {claim}. That took {used}.{changed[decision.still_holds]}"
+    return f"Decided: {claim}. That took {used}.{went_on}{changed[decision.still_holds]}"
 
 
 def looks(decision: Decision, title: str) -> Iterator[Table]:
@@ -43,7 +44,7 @@ def looks(decision: Decision, title: str) -> Iterator[Table]:
         )
         before = len(verdict.dropped)
     if rows:
-        header = ["Look", "Ratings", "Left off later pages", "Outcome"]
+        header = ["Look", "Ratings", "Lost", "Outcome"]
         yield Table(f"Looks at the data{title}", header, rows, [], (2, 3))
 
 
@@ -57,7 +58,9 @@ def methods(result: Result | Preferences, decision: Decision) -> Iterator[str]:
         f"rate of 5% over up to {LOOKS} looks (Pocock's boundary). The intervals and p-values of "
         "that question's scores allow for those looks."
     )
-    if decision.looks and decision.looks[-1].verdict.dropped:
+    if decision.goes_on:
+        yield "The rule was lifted at some point, so that rating could go on with all systems."
+    if any(each.verdict.dropped and not each.verdict.decided for each in decision.looks):
         yield "Systems that had lost were left off later pages."
 
 

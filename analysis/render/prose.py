@@ -2,6 +2,7 @@
 
 from analysis.render import decisions, judge, kinds, losses
 from analysis.render.blocks import count, in_words, listed, number
+from analysis.render.ranks import on_support
 from analysis.results import Findings, Report, Result
 
 
@@ -29,7 +30,7 @@ def findings(report: Report) -> list[str]:
         (r, decisions.finding(r, d)) for r, d in decisions.of(report)
     ]
     said += [(r, text) for r in report.results for text in losses.findings(r)]
-    said += [(r, f"{_on_scores(r, report.baseline)} {_on_agreement(r)}") for r in report.results]
+    said += [(r, f"{_on_scores(r)} {_on_agreement(r)}") for r in report.results]
     said += [(r, judge.finding(r.judge)) for r in report.results if r.judge]
     said += [(r, text) for r, kind in kinds.others(report) for text in kind.findings(r)]
     return [f"{title_of(report, result)}: " * (several > 1) + text for result, text in said]
@@ -75,7 +76,7 @@ def caveats(report: Report) -> list[str]:
     return said
 
 
-def _on_scores(result: Result, baseline: str | None) -> str:
+def _on_scores(result: Result) -> str:
     first, *rest = result.ranking
     mean = in_words(result.systems[first.system].mean)
     if not rest:
@@ -91,21 +92,10 @@ def _on_scores(result: Result, baseline: str | None) -> str:
     tied = [each.system for each in result.ranking if each.rank == first.rank]
     end = "lowest" if result.scale.lower_is_better else "highest"
     lead = f"{listed(tied)} {'share' if tied[1:] else 'has'} the {end} {kind}, {mean}"
-    tested = [each for each in result.comparisons if each.p is not None]
-    if not tested:
+    if not any(each.p is not None for each in result.comparisons):
         why = result.comparisons[0].difference.reason if result.comparisons else "no comparison"
         return f"No difference could be tested ({why}); {lead}."
-    if len(rest) == 1:
-        return f"The test does not separate the two systems; {lead}."
-    supported = sum(each.better is not None for each in tested)
-    among = f"from {baseline}" if baseline else "between systems"
-    untested = len(result.comparisons) - len(tested)
-    return (
-        f"The tests show no overall winner; {lead}. They support {supported or 'none'} of the "
-        f"{count(len(tested), 'difference')} {among}"
-        + f"; {untested} more could not be tested" * bool(untested)
-        + "."
-    )
+    return f"{on_support(result.comparisons, len(result.systems))} Of the systems, {lead}."
 
 
 def _on_agreement(result: Result) -> str:

@@ -1,11 +1,11 @@
 """Systems in order, and all their pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from analysis.render import figures
-from analysis.render.blocks import Block, Figure, Table, number, reasons, with_interval
-from analysis.results import Preferences, Rank, Result
+from analysis.render.blocks import Block, Figure, Table, count, number, reasons, with_interval
+from analysis.results import Comparison, Preferences, Rank, Result
 
 MOST_IN_A_TABLE = 6  # systems. The matrix of more is a figure
 STAR = "* Better than every other system, with p < 0.05 after Holm's correction."
@@ -34,6 +34,21 @@ def all_pairs(result: Result | Preferences, title: str) -> Block:
         "test does not tell them apart."
     )
     return Figure(caption, "pairs", partial(figures.matrix, result), _verdicts(result, title))
+
+
+def on_support(pairs: Sequence[Comparison], systems: int) -> str:
+    """For a result with no winner."""
+    tested = [each for each in pairs if each.p is not None]
+    if not tested:
+        return "No difference could be tested."
+    if systems == 2:
+        return "The test does not separate the two systems."
+    supported, untested = sum(each.better is not None for each in tested), len(pairs) - len(tested)
+    rest = f"; {untested} more could not be tested" * bool(untested)
+    share = f"{supported or 'none'} of {count(len(tested), 'difference')}"
+    if len(pairs) < systems * (systems - 1) // 2:
+        return f"The tests support {share} from {pairs[0].b}{rest}."
+    return f"The tests show no overall winner, and support {share} between systems{rest}."
 
 
 def possible_ranks(rank: Rank) -> str:

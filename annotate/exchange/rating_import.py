@@ -161,7 +161,7 @@ def _located(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
         name, table[table["snippet_id"].isna()], '{set} has no snippet with the number "{snippet}"'
     )
     table, are_votes = table.astype({"snippet_id": int}), bool((table["right"] != "").any())
-    if not are_votes:
+    if not are_votes and not study.may_show_subsets:
         table = _as_shown(study, table, name)
     by_snippet = responses_of(table["snippet_id"].unique().tolist(), with_repeats=True)
     responses = pd.DataFrame(

@@ -151,7 +151,7 @@ def _set_up(stage: Stage, settings: StudyFile) -> None:
 
 
 def _set_rule(study: Study, settings: StudyFile) -> None:
-    for name in (fields := (*RULE, "goes_on", "judge")):
+    for name in (fields := (*RULE, "goes_on", "judge", "seed")):
         setattr(study, name, getattr(settings, name))
     check_rule(study)
     study.save(update_fields=fields)

@@ -109,6 +109,7 @@ class StudyFile(Struct):
     goes_on: bool = False
     responses_per_page: Annotated[int, Meta(ge=0, le=200)] = 0
     judge: Annotated[str, Meta(max_length=200)] = ""
+    seed: Annotated[str, Meta(max_length=64)] = ""
     decisions: list[DecisionEntry] = []
 
 
@@ -152,39 +153,6 @@ def is_export_of(folder: Path, study_name: str) -> bool:
     except InputError:
         return (folder / MIXED).exists()
     return "misheard_study" in record and record.get("name") == study_name
-
-
-def scales_for(ratings: Path, typed: list[str] | None) -> Scale | dict[str, Scale] | None:
-    """The scales as typed or, for an export's ratings.csv, from the study.json next to it."""
-    if ratings.name in ("ratings.csv", "votes.csv", "answers.csv"):
-        check_whole(ratings.parent)
-    if typed:
-        scales = {text.rpartition("=")[0]: Scale.parse(text.rpartition("=")[2]) for text in typed}
-        if "" in scales and len(typed) > 1:
-            raise InputError("give one --scale for all questions, or QUESTION=LOW-HIGH for each")
-        return scales.get("", scales)
-    path = ratings.parent / "study.json"
-    if ratings.name != "ratings.csv" or not path.exists():
-        return None
-    return {each.name: each.scale for each in read_study_file(Source.of(path)).questions}
-
-
-def decisions_beside(file: Path) -> dict[tuple[str, str], Decision]:
-    """An export's ratings need them, for intervals that allow for its looks."""
-    path = file.parent / "study.json"
-    if file.name not in ("ratings.csv", "votes.csv") or not path.exists():
-        return {}
-    entries = read_study_file(Source.of(path)).decisions
-    return {(each.set, each.question): each.decision for each in entries}
-
-
-def lower_is_better_in(file: Path) -> list[str]:
-    """For an export's votes.csv, the questions in which the chosen response is the worse."""
-    path = file.parent / "study.json"
-    if file.name != "votes.csv" or not path.exists():
-        return []
-    questions = read_study_file(Source.of(path)).questions
-    return [each.name for each in questions if each.kind == "preference" and each.lower_is_better]
 
 
 def _record(file: Source | Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ class Preference(Kind):
     """Its points are LEFT, TIE and RIGHT of `analysis.reading.answers`."""
 
     name, title, table = "preference", "Which of two responses", "votes"
+    options = ("lower_is_better",)
     compares = True
 
     def scale(self, low: int, high: int, labels: Sequence[str]) -> Scale:

@@ -33,6 +33,7 @@ class Kind:
     name: str
     title: str  # on the Set-up page
     table: str  # the field of `analysis.tables.Tables` that its answers go to
+    options: tuple[str, ...] = ("labels",)  # the keys that it takes in a study file
     compares = False  # asked of two responses, not of each
 
     def scale(self, low: int, high: int, labels: Sequence[str]) -> Scale:

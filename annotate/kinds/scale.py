@@ -7,6 +7,7 @@ from userfiles import InputError
 
 class Points(Kind):
     name, title, table = "scale", "A scale", "ratings"
+    options = ("low", "high", "labels", "lower_is_better")
 
     def scale(self, low: int, high: int, labels: Sequence[str]) -> Scale:
         return Scale(low, high).labelled(labels)

@@ -10,6 +10,7 @@ MAX_REMARK = 2_000
 
 class Text(Kind):
     name, title, table = "text", "A written remark", "answers"
+    options = ("required",)
 
     def scale(self, low: int, high: int, labels: Sequence[str]) -> Scale:
         return Scale()  # the numbers that a check may ask for

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -85,20 +86,17 @@ def without_keys(text: str) -> str:
     """To be stored and exported: no secret in a URL or a comment, and no completion code."""
 
     def clean(found: re.Match[str]) -> str:
-        if not found[1] and re.search("key|token|secret|password|sk-|://", found[0], re.IGNORECASE):
-            return "# (a comment that may have held a key)"
-        is_source = re.match(r"""["']+[\w-]+:\S+["']$""", found[0])
-        return (
-            without_secrets(found[0].rstrip("\"'")) + _closing(found[0]) if is_source else found[0]
-        )
+        if not found[1]:
+            has_key = re.search("key|token|secret|password|sk-|://", found[0], re.IGNORECASE)
+            return "# (a comment that may have held a key)" if has_key else found[0]
+        key = re.search(r"(\w+)[\"']?\s*=\s*$", text[max(found.start() - 200, 0) : found.start()])
+        if key and key[1].lower().endswith("code"):
+            return '""'
+        value = tomllib.loads(f"value = {found[0]}")["value"]
+        is_source = re.fullmatch(r"\s*[\w-]+:\S+\s*", value) and without_secrets(value) != value
+        return json.dumps(without_secrets(value), ensure_ascii=False) if is_source else found[0]
 
-    code = r"""(?i)((?:completion|failed)[_-]code["']?\s*=\s*)("{3}.*?"{3}|".*?"|'.*?')"""
-    text = re.sub(code, r'\1""', text)
     return _STRING_OR_COMMENT.sub(clean, text)
-
-
-def _closing(string: str) -> str:
-    return string[len(string.rstrip("\"'")) :]
 
 
 def _checked(table: Table, keys: Mapping[str, Any], where: str) -> Table:

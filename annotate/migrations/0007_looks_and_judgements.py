@@ -1,5 +1,7 @@
 from django.db import migrations, models
 
+from annotate.models.material import new_token
+
 
 def key() -> tuple[str, models.BigAutoField]:
     return "id", models.BigAutoField(
@@ -20,6 +22,8 @@ class Migration(migrations.Migration):
         migrations.AddField(
             "study", "responses_per_page", models.PositiveSmallIntegerField(default=0)
         ),
+        migrations.AddField("study", "run_state", models.JSONField(default=dict)),
+        migrations.AddField("study", "seed", models.CharField(default=new_token, max_length=64)),
         migrations.AddField("study", "judge", models.CharField(blank=True, max_length=200)),
         migrations.AddField(
             "snippetset", "next_look", models.PositiveIntegerField(default=0, null=True)

@@ -22,10 +22,10 @@ two responses may deserve the same rating.
 
 Ignore spelling and capital letters. The responses come in a different order each time."""
 INSTRUCTIONS_FOR_ANY_QUESTION = """\
-You will read the start of a conversation, and several possible responses to its last turn.
+You will read the start of a conversation, and possible responses to its last turn.
 
-Judge each response on its own, and only by what is asked. Two responses may deserve the same \
-rating. The responses come in a different order each time."""
+Judge the responses only by what is asked. Two of them may be equally good, and they come in a \
+different order each time."""
 DEFAULT_QUESTION_NAME = "appropriate"
 DEFAULT_WORDING = "This response is appropriate."
 
@@ -88,6 +88,8 @@ class Study(models.Model):
     has_plain_wer = models.BooleanField(default=False)  # word errors go by the paper's rule
     renders_markdown = models.BooleanField("show Markdown as formatting", default=True)
     run_file = models.TextField(blank=True)  # the study file as it was last run, without keys
+    run_state = models.JSONField(default=dict)  # see launching/launch.py
+    seed = models.CharField(max_length=64, default=new_token)  # for which responses meet
     # The rule for stopping early. It locks with the first rating, as does the size of a page.
     until = models.CharField(max_length=10, blank=True)  # "best" or "ranking"
     difference = models.FloatField(null=True)
@@ -127,6 +129,11 @@ class Study(models.Model):
 
     @property
     def may_show_subsets(self) -> bool:
+        """Then a response that repeats another is rated by itself.
+
+        Were it to count as well whenever the other is shown, a system would be rated more often
+        where it misheard nothing, and its loss would shrink.
+        """
         return bool(self.responses_per_page) or self.until == "best"
 
     def shuffled(self, numbers: Iterable[int]) -> list[int]:
@@ -148,6 +155,8 @@ class Study(models.Model):
         changes = ["The default instructions now suit any question."] * self.suit_instructions()
         if not self.questions.filter(name__iexact="rating").exists():
             if self.questions.filter(name=DEFAULT_QUESTION_NAME).update(name="rating"):
+                if self.deciding_question == DEFAULT_QUESTION_NAME:
+                    self.deciding_question = "rating"
                 changes.append('Its name in results is now "rating".')
         return changes
 

@@ -1,6 +1,7 @@
 """Which of a snippet's responses a page has, where that is not all of them."""
 
 import json
+import random
 
 from annotate.assigning.meetings import pair_at, subset_at
 from annotate.db.rows import select
@@ -18,10 +19,12 @@ class Lineup:
     ) -> None:
         self.assignment, self.systems, self.answers = assignment, systems, answers
         self.study = study = assignment.annotator.study
-        [(set_id, number)] = select(
-            "SELECT set_id, number FROM annotate_snippet WHERE id = %s", assignment.snippet_id
+        [(set_id, set_name, number)] = select(
+            """SELECT set_id, name, number FROM annotate_snippet n
+               JOIN annotate_snippetset t ON t.id = set_id WHERE n.id = %s""",
+            assignment.snippet_id,
         )
-        self.place, self.seed = number - 1, f"{study.secret}:{set_id}"
+        self.place, self.seed = number - 1, f"{study.seed}:{set_name}"
         self.look, dropped = 0, []
         if study.until == "best" and (look is not None or not study.goes_on):
             for number, stored in select(
@@ -36,13 +39,16 @@ class Lineup:
         self.running = running if len(running) > 1 else every
 
     def order(self) -> list[int]:
-        order = self.assignment.order
+        order = list(self.assignment.order)
         if not self.study.may_show_subsets:
             return order
         if not (shown := {key.response for key in self.answers if not key.against}):
             size = self.study.responses_per_page or len(self.running)
             places = subset_at(self.place, len(self.running), size, self.seed)
-            shown = self._as_shown({self.running[place] for place in places})
+            shown = {self.running[place] for place in places}
+        chance = random.Random(f"{self.seed}:{self.assignment.pk}")
+        for repeat in sorted(shown.difference(order)):  # see `Study.may_show_subsets`
+            order.insert(chance.randrange(len(order) + 1), repeat)
         return [pk for pk in order if pk in shown or pk not in self.systems]
 
     def pairs(self) -> list[tuple[int, int]]:
@@ -54,14 +60,3 @@ class Lineup:
         left, right = (self.running[i] for i in pair_at(self.place, len(self.running), self.seed))
         # Every other annotator has the sides swapped, so that they cancel in an overlap.
         return [(left, right) if self.assignment.annotator.pk % 2 else (right, left)]
-
-    def _as_shown(self, responses: set[int]) -> set[int]:
-        """With the original in place of a response that repeats it under another condition."""
-        if responses.issubset(self.assignment.order):
-            return responses
-        by_system = {system: pk for pk, system in self.systems.items()}
-        rows = select(
-            "SELECT id, same_as_id FROM annotate_response WHERE snippet_id = %s",
-            self.assignment.snippet_id,
-        )
-        return {by_system.get(same_as, pk) for pk, same_as in rows if pk in responses}

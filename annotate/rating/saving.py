@@ -24,7 +24,7 @@ LONGEST_PAGE_SECONDS = 300  # a longer time was a break, and should not stretch 
 
 _OF_THE_STUDY = (
     *("status", "secret", "last_stage", "renders_markdown"),
-    *("until", "goes_on", "responses_per_page"),
+    *("until", "goes_on", "responses_per_page", "seed"),
 )
 
 

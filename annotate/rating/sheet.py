@@ -61,3 +61,7 @@ class Sheet:
 
     def is_complete(self, answers: Answers) -> bool:
         return len(answers) == len(self.fields)
+
+    def is_answered(self, answers: Answers) -> bool:
+        """Complete, which a page of tags and optional remarks is without being looked at."""
+        return self.is_complete(answers) and not self.is_complete(self.read({}))

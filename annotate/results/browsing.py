@@ -107,6 +107,7 @@ class Selection:
         rows = ratings.values_list("response__snippet", "response__system").annotate(Avg("value"))
         means = {(snippet, system): mean for snippet, system, mean in rows}
         repeats = Response.objects.filter(same_as__study=self.study)
+        repeats = repeats.none() if self.study.may_show_subsets else repeats
         for snippet, system, shown in repeats.values_list("snippet", "system", "same_as"):
             if (snippet, shown) in means:
                 means[snippet, system] = means[snippet, shown]
@@ -203,7 +204,9 @@ def entries(selection: Selection, ids: Sequence[int]) -> list[Entry]:
     rows = Response.objects.of_systems().filter(snippet__in=ids).order_by("system")
     named = rows.values_list("snippet", "system__name", "text", "same_as__name")
     for snippet, system, text, same_as in named:
-        responses[snippet][system] = RatedResponse(system, text, same_as)
+        responses[snippet][system] = RatedResponse(
+            system, text, None if study.may_show_subsets else same_as
+        )
     ratings = Rating.objects.counting().filter(response__in=rows.values("pk"), question=question)
     fields = ("response__snippet", "response__system__name", "assignment__annotator__name", "value")
     for snippet, system, annotator, value in sorted(

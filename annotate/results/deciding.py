@@ -4,28 +4,39 @@ The analysis is imported lazily, so that a server whose studies have no such rul
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
 import msgspec
+from django.db.models import Count
 lazy import numpy as np
 
 from analysis import results
 from analysis.reading.layout import Layout
 from annotate.db.rows import select
 from annotate.db.transactions import Busy, turn, writing
-from annotate.models import Assignment, Look, Question, Recruitment, Response, SnippetSet, Study
+from annotate.models import (
+    Annotator,
+    Assignment,
+    Look,
+    Question,
+    Recruitment,
+    Response,
+    SnippetSet,
+    Study,
+)
 from userfiles import InputError
 from userfiles.source import spelling_key
 lazy from analysis import stopping
 lazy from analysis.comparisons import Contrasts
 lazy from analysis.kinds.preferences import Votes, win_rate_gaps
-lazy from analysis.panel import Panel
+lazy from analysis.panel import FEWEST_IN_A_SAMPLE, Panel
 lazy from analysis.tables import load, without_excluded
 lazy from annotate.results.table import study_tables
 
 
-def deciding_question(study: Study, questions: list[Question] | None = None) -> Question:
+def deciding_question(study: Study, questions: Sequence[Question] = ()) -> Question:
     for each in questions or study.questions.all():
         if spelling_key(study.deciding_question) in ("", spelling_key(each.name)):
             return each
@@ -49,7 +60,11 @@ def decisions_of(study: Study) -> dict[tuple[str, str], results.Decision]:
     question = deciding_question(study)
     return {
         (each.name, question.name): results.Decision(
-            study.until, study.difference, _planned(study, each, question)[0], looks_of(each)
+            study.until,
+            study.difference,
+            _planned(study, each, question)[0],
+            looks_of(each),
+            study.goes_on,
         )
         for each in study.snippet_sets()
     }
@@ -92,7 +107,7 @@ def _look(study: Study, snippet_set: SnippetSet, pages: int) -> None:
     systems, last = _systems(snippet_set), looks[-1].number if looks else 0
     due = stopping.look_at(last + 1, planned_pages) if len(systems) > 1 else None
     if due is not None and pages >= due:
-        if _is_spread_out(study, snippet_set):
+        if _has_everyone_begun(study, snippet_set) and _is_spread_out(study, snippet_set):
             while (later := stopping.look_at(last + 2, planned_pages)) and later <= pages:
                 last += 1  # an import may have passed several
             gaps, ratings, excluded = _gaps(study, snippet_set, question)
@@ -118,6 +133,20 @@ def _planned(study: Study, snippet_set: SnippetSet, question: Question) -> tuple
     scale = question.scale if question.kind == "scale" else None
     ratings = stopping.planned_ratings(systems, study.difference or 1, scale)
     return ratings, ratings / (min(study.responses_per_page or systems, systems) if scale else 1)
+
+
+def is_a_sample(study: Study, snippet_set: SnippetSet) -> bool:
+    """By the people who are to rate it, as the first few to do so must not decide for all."""
+    own = Assignment.objects.of(study).counting().filter(snippet__set=snippet_set)
+    kinds = [kind for _, kind in own.values_list("annotator", "annotator__kind").distinct()]
+    return len(kinds) >= FEWEST_IN_A_SAMPLE or Annotator.Kind.PARTICIPANT in kinds
+
+
+def _has_everyone_begun(study: Study, snippet_set: SnippetSet) -> bool:
+    """A few named annotators are the instrument, and the decision speaks for all of them."""
+    own = Assignment.objects.of(study).counting().filter(snippet__set=snippet_set)
+    done = own.values("annotator").annotate(done=Count("saved_at")).values_list("done", flat=True)
+    return all(done) or is_a_sample(study, snippet_set)
 
 
 def _is_spread_out(study: Study, snippet_set: SnippetSet) -> bool:
@@ -151,11 +180,7 @@ def _gaps(
         table = table[(table["set"] == snippet_set.name) & (table["question"] == question.name)]
     if table is None or table.empty:
         return lambda *_: stopping.UNKNOWN, 0, excluded
-    crowd = study.annotators.participants().values_list("name", flat=True)
-    is_crowd, ratings = (
-        bool(table["annotator"].isin(list(crowd)).any()),
-        int((table["same_as"] == "").sum()),
-    )
+    is_crowd, ratings = is_a_sample(study, snippet_set), int((table["same_as"] == "").sum())
     if question.kind == "scale":
         return (
             stopping.score_gaps(Contrasts(Panel(table, question.scale, is_crowd))),

@@ -9,7 +9,8 @@ from django.db.models import Count, Q
 from analysis import results
 from annotate.crowd.batches import Standing, standings
 from annotate.db.rows import in_key_order
-from annotate.models import Assignment, Look, Recruitment, Study
+from annotate.models import Assignment, Recruitment, Study
+from annotate.results.deciding import is_a_sample
 from annotate.results.progress import study_total
 from modelrunner.provenance import describe
 from modelrunner.speech.words import rule
@@ -28,6 +29,9 @@ def facts_of(
     records = list({str(each): each for each in _records(study, numbers)}.values())
     names = set(counted["annotator"].unique())
     crowd = {p.pk: p.name for p in study.annotators.participants() if p.name in names}
+    sampled = set(counted.loc[counted["annotator"].isin(crowd.values()), "set"].unique())
+    if study.until:  # as its looks had it
+        sampled |= {each.name for each in study.snippet_sets() if is_a_sample(study, each)}
     return results.Study(
         title=study.name,
         # Ratings from elsewhere may have answered other words.
@@ -39,10 +43,9 @@ def facts_of(
         provenance=describe(records, set(counted["system"].unique())),
         completeness=results.Completeness(total.needed, total.done, snippets, snippets_rated),
         collected_here=is_ours,
-        shows_subsets=bool(study.responses_per_page)
-        or Look.objects.filter(set__study=study).exclude(dropped=[]).exists(),
+        shows_subsets=study.may_show_subsets and _lacks_responses(counted),
         has_balanced_order=is_ours and _is_balanced(counted),
-        crowd=sorted(counted.loc[counted["annotator"].isin(crowd.values()), "set"].unique()),
+        crowd=sorted(sampled),
         recruitment=" ".join(_on_recruitment(study, list(crowd))) if crowd else "",
     )
 
@@ -52,6 +55,13 @@ def _records(study: Study, numbers: pd.Series) -> Iterator[dict[str, Any]]:
         for run in each.generation:
             if pd.Series(numbers[each.name]).between(run["first"], run["last"]).any():
                 yield in_key_order(run["record"])
+
+
+def _lacks_responses(counted: pd.DataFrame) -> bool:
+    """Whether any rated page had fewer systems than its set has."""
+    pages = counted.groupby(["set", "snippet", "annotator"], observed=True)["system"].nunique()
+    systems = counted.groupby("set", observed=True)["system"].nunique()
+    return bool((pages.groupby("set", observed=True).min() < systems).any())
 
 
 def _is_balanced(counted: pd.DataFrame) -> bool:

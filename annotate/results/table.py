@@ -58,10 +58,6 @@ def study_tables(study: Study) -> Tables:
     return Tables((table.iloc[:0] if ratings is None else ratings)[COLUMNS], votes, answers)
 
 
-def ratings_table(study: Study) -> pd.DataFrame:
-    return study_tables(study).ratings
-
-
 def judge_table(study: Study) -> pd.DataFrame | None:
     """The rows of judge.csv."""
     scores = Judgement.objects.filter(question__study=study)
@@ -103,7 +99,7 @@ def _everything(study: Study) -> pd.DataFrame:
     assignments["time"] = map_distinct(assignments["time"].astype(object).str[:19], _iso_time)
     table = ratings.dropna(subset="system").join(assignments, on="assignment", how="inner")
     table = table.join(snippets, on="snippet", how="inner")
-    table = _with_copies(study, table)
+    table = table.assign(same_as=0) if study.may_show_subsets else _with_copies(study, table)
     table = table.sort_values(
         ["set", "number", "system", "annotator", "question", "against"], ignore_index=True
     )

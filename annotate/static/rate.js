@@ -43,7 +43,8 @@ function begin() {
   let draft = recall(draftKey());
   if (draft?.wantsSaving) enqueue(address(), draft.fields); // as release 0.2 kept an unsent save
   const entry = unsentFor(address());
-  if (entry) follow(entry), restore(entry.fields);
+  // After a look, the page may have other responses than the unsent save was for.
+  if (entry?.fields.page === draftKey()) follow(entry), restore(entry.fields);
   const newest = entry?.id ?? form.elements.version.value;
   if (draft && !(draft.fields.version ?? "0").split(" ").includes(newest)) {
     keep(draftKey(), (draft = null));
@@ -81,6 +82,7 @@ hooks.settled = (entry, answer) => {
     keep(draftKey(), null);
     return location.reload(); // to show what is stored
   }
+  if (entry.fields.page !== draftKey()) return location.reload();
   if (entry.id !== awaited?.id) return say(recall(draftKey()) ? "Not saved yet." : "");
   if (savesLaterChange()) return;
   keep(draftKey(), null);
@@ -97,6 +99,8 @@ hooks.looked = () => {
 };
 
 main.addEventListener("input", () => keep(draftKey(), { fields: entered() }));
+// A page of tags is complete as it comes, so a double click would save the next one unread.
+main.addEventListener("click", (event) => event.detail > 1 && event.target.id === "save" && event.preventDefault());
 main.addEventListener("submit", (event) => {
   event.preventDefault();
   if (event.submitter?.name !== "skip" || form.elements.comment.value.trim()) return save(event.submitter);

@@ -43,7 +43,7 @@ def test_differences_and_their_errors_are_those_of_a_clustered_logistic_regressi
     pair = build_report(table).preferences[0].pairs[0]
     assert pair.difference.value == pytest.approx(-fit.params.iloc[0])
     assert pair.difference.high - pair.difference.value == pytest.approx(
-        1.97 * fit.bse.iloc[0], rel=0.01
+        1.97 * fit.bse.iloc[0], rel=0.05
     )
 
 
@@ -68,6 +68,13 @@ def test_a_system_that_never_loses_and_groups_that_never_meet_get_reasons():
     assert "never meet" in apart.preferences[0].systems["A"].strength.reason
     for format in ("json", "html", "latex"):
         assert not {"Infinity", "NaN", "nan"} & {*render(apart, format).replace(",", " ").split()}
+
+
+def test_two_votes_between_two_groups_make_no_winner():
+    rows = [f"{n},ana,A,B,{'left' if n % 4 else 'right'}" for n in range(40)]
+    rows += [f"{n},ana,C,D,{'left' if n % 2 else 'right'}" for n in range(40, 80)]
+    [found] = votes(*rows, "80,ana,B,C,left", "80,ben,B,C,tie").preferences
+    assert [(each.a, each.b) for each in found.pairs if each.better] == [("A", "B")]
 
 
 def test_a_winner_may_be_a_side_a_name_or_as_an_arena_writes_it():

@@ -10,6 +10,7 @@ from annotate.assigning import planning, ranges
 from annotate.exchange.exporting import exporting
 from annotate.exchange.snippet_files import read_snippets
 from annotate.exchange.snippet_import import import_snippets
+from annotate.results.table import study_tables
 from tests.support.rater import by_text, responses_in
 from userfiles.source import Source
 
@@ -96,3 +97,7 @@ def arrive(terms, platform_id=""):
 def take_part(terms, platform_id=""):
     visitor = arrive(terms, platform_id)
     return visitor.send(visitor.form()).start()
+
+
+def ratings_table(study):
+    return study_tables(study).ratings

@@ -13,13 +13,13 @@ from django.urls import reverse
 from annotate.crowd import recruiting
 from annotate.models import Recruitment, Study
 from annotate.results.reporting import study_report
-from annotate.results.table import ratings_table
 from tests.annotate.helpers import (
     Visitor,
     add_snippets,
     arrive,
     assign,
     command,
+    ratings_table,
     take_part,
     upload,
     url,

@@ -18,8 +18,16 @@ from annotate.exchange.exporting import describe_study
 from annotate.exchange.rating_import import import_ratings
 from annotate.exchange.rebuilding import import_study
 from annotate.models import Annotator, Rating, Study
-from annotate.results.table import ratings_table
-from tests.annotate.helpers import Visitor, add_snippets, arrive, assign, command, export, url
+from tests.annotate.helpers import (
+    Visitor,
+    add_snippets,
+    arrive,
+    assign,
+    command,
+    export,
+    ratings_table,
+    url,
+)
 from tests.support.installation import SYSTEMS, snippet_records
 from userfiles import InputError
 from userfiles.source import Source

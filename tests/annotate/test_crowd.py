@@ -12,8 +12,7 @@ from annotate.db.deleting import erase_participant
 from annotate.exchange.exporting import Export
 from annotate.models import Assignment, Batch, Rating, Response, Study
 from annotate.results.reporting import study_report
-from annotate.results.table import ratings_table
-from tests.annotate.helpers import Visitor, arrive, assign, take_part
+from tests.annotate.helpers import Visitor, arrive, assign, ratings_table, take_part
 from tests.support.rater import careful
 from userfiles import InputError
 

@@ -22,13 +22,13 @@ from annotate.exchange.stored_snippets import stored_snippets
 from annotate.exchange.turns import turns_of
 from annotate.models import Assignment, Study
 from annotate.results.reporting import study_report
-from annotate.results.table import ratings_table
 from tests.annotate.helpers import (
     Visitor,
     add_snippets,
     assign,
     command,
     export,
+    ratings_table,
     upload,
     url,
 )

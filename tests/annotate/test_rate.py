@@ -3,8 +3,7 @@ import re
 import pytest
 
 from annotate.models import Assignment, Rating, RatingChange, Study
-from annotate.results.table import ratings_table
-from tests.annotate.helpers import Visitor, add_snippets, assign
+from tests.annotate.helpers import Visitor, add_snippets, assign, ratings_table
 from tests.support.installation import SYSTEMS, snippet_records
 from tests.support.rater import by_text
 
@@ -116,3 +115,10 @@ def test_several_questions_are_asked_of_each_response(study):
         "appropriate": 4,
         "fluent": 4,
     }
+
+
+def test_a_complete_page_of_zeros_is_kept_when_it_is_flagged_and_skipped(study, ana):
+    study.questions.update(low=0, labels=[])
+    ana.page = ana.get(ana.address)
+    ana.send(ana.form(lambda _: 0) | {"skip": 1, "comment": "odd"})
+    assert list(ratings_table(study).rating) == [0] * 4

@@ -18,13 +18,13 @@ from annotate.exchange.rating_import import import_ratings
 from annotate.exchange.rebuilding import import_study
 from annotate.models import Assignment, Batch, Rating, Study
 from annotate.results.reporting import study_report
-from annotate.results.table import ratings_table
 from tests.annotate.helpers import (
     Visitor,
     add_snippets,
     assign,
     command,
     export,
+    ratings_table,
     take_part,
 )
 from tests.support.installation import SYSTEMS, snippet_records

@@ -32,7 +32,7 @@ def rater(qualities=(4.0, 3.9, 1.5, 1.5), seed=0):
 @pytest.fixture
 def study(db):
     study = add_snippets(snippet_records(300))
-    study.secret = "seed"
+    study.secret = study.seed = "seed"
     study.save()
     return study
 
@@ -47,7 +47,8 @@ def numbers_rated():
 
 def test_losers_are_left_off_and_the_study_ends_when_the_best_is_known(study, admin, tmp_path):
     command("assign", "study", "ana", "ben", "--overlap", 20, "--until", "best")
-    judge, ben = rater(), start(study, "ben")
+    judge = rater()
+    ben = start(study, "ben").rate(1, judge)
     ana = start(study).rate(24, judge)
     assert len(ana.responses) == 2
     assert "more ratings" in admin.get(url("dashboard", study)).text
@@ -86,6 +87,14 @@ def test_one_annotators_part_of_a_sorted_file_decides_nothing(study):
     assert not Look.objects.exists()
     assert "All done" in start(study, "ben").rate(150, rater((5, 4, 2, 1))).text
     assert Assignment.objects.saved().count() < 70
+
+
+@pytest.mark.parametrize("people", [2, 8])
+def test_the_first_annotator_does_not_decide_for_the_others(study, people):
+    names = ["ana", *(f"person{n}" for n in range(1, people))]
+    command("assign", "study", *names, "--overlap", 0, "--until", "best")
+    assert start(study).rate(30, rater((5, 1, 1, 1))).responses
+    assert not study.sets.get().is_stopped
 
 
 def test_a_crowd_finishes_its_batches_and_nobody_new_gets_work(study, admin):

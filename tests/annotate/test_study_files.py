@@ -10,11 +10,21 @@ from analysis.report import build_report
 from annotate.assigning.planning import hand_over
 from annotate.crowd import recruiting
 from annotate.exchange.rebuilding import import_study
+from annotate.launching.schema import parse, without_keys
 from annotate.models import Assignment, Rating, Study
 from annotate.results.browsing import Selection, entries
 from annotate.results.reporting import study_report
 from modelrunner.dialogs.reading import SAMPLE
-from tests.annotate.helpers import Visitor, add_snippets, assign, command, export, take_part, url
+from tests.annotate.helpers import (
+    Visitor,
+    add_snippets,
+    assign,
+    command,
+    export,
+    ratings_table,
+    take_part,
+    url,
+)
 from tests.support.endpoint import completion, endpoint
 from tests.support.installation import snippet_records
 from tests.support.rater import careful
@@ -184,3 +194,66 @@ def test_the_methods_give_a_crowds_batches_as_they_were(study):
     said = methods()
     assert ("batches of 4 snippets" in said, "applied to nobody" in said) == (True, True)
     assert not [word for word in ("replaced", "unfinished") if word in said]
+
+
+TABLE = 'name = "t"\nsnippet_files = "r.csv"\n'
+
+
+@pytest.fixture
+def table(tmp_path):
+    rows = (f"Prompt {n}?,Reply {n} kind 0,Reply {n} kind 1" for n in range(40))
+    (tmp_path / "r.csv").write_text("\n".join(["prompt,A,B", *rows]))
+
+
+def test_the_rule_follows_the_file_until_it_locks_and_a_refusal_is_repeated(run, table):
+    def text(question, rule='until = "best"'):
+        return f'{TABLE}[[questions]]\ntext = "Well?"\n{question}\n[assign]\nannotators = "ana"\n{rule}'
+
+    for question, rule, stored in [
+        ('name = "q"', 'until = "best"\nquestion = "q"', ("best", 0.3)),
+        ('kind = "choice"\nlabels = ["a", "b"]', "", ("", None)),
+        ('kind = "preference"', 'until = "ranking"', ("ranking", 0.1)),
+        ("high = 9", 'until = "best"', ("best", 0.6)),
+    ]:
+        run(text(question, rule))
+        assert Study.objects.values_list("until", "difference").get() == stored
+    Visitor(Study.objects.get().annotators.get().link).start().rate(1)
+    for change in [text("high = 9\nlower_is_better = true"), text("high = 9", "")] * 2:
+        with pytest.raises(CommandError, match="lock"):
+            run(change)
+
+
+def test_another_run_brings_back_no_code_and_no_work(run, table):
+    text = TABLE + '[assign]\nannotators = ["ana", "ben"]\n[recruit]\ncompletion_code = "OLD"'
+    run(text)
+    command("recruit", "t", "--completion-code", "NEW")
+    command("assign", "t", "--remove", "ben")
+    run(text)
+    assert (Assignment.objects.count(), Study.objects.get().recruitment.completion_code) == (
+        24,
+        "NEW",
+    )
+
+
+@pytest.mark.parametrize("quotes", ['"', "'", '"""\n', "'''"])
+def test_no_way_of_quoting_lets_a_secret_through(quotes):
+    source, code = (
+        quotes + text + quotes.strip() for text in ("openai:m@http://a:hu/sh@h/v1?key=hush", "hush")
+    )
+    text = (
+        f'name = "a"\ndialogs = "d"\n[systems.m]\nmodel = {source}\n[recruit]\nfailed-code = {code}'
+    )
+    assert "hu" not in without_keys(text)
+    assert parse(without_keys(text))["systems"]["m"]["model"] == "openai:m@http://h/v1"
+
+
+def test_a_subset_of_the_systems_does_not_shrink_the_loss(run):
+    run(FILE.replace("= 20", "= 120") + "responses_per_page = 2")
+    Study.objects.update(seed="seed")
+    study = Study.objects.get()
+    rate(study)
+    misheard = sum(s.history[-1] != s.inputs["real"][-1] for s in study.snippets()) / 120
+    assert set(ratings_table(study)["same_as"]) == {""}
+    assert study_report(study).results[0].robustness[1].loss.value == pytest.approx(
+        3 * misheard, abs=0.3
+    )

@@ -8,8 +8,7 @@ from django.core.management import CommandError
 
 from annotate.exchange.snippet_files import read_snippets
 from annotate.models import Study
-from annotate.results.table import ratings_table
-from tests.annotate.helpers import Visitor, add_snippets, assign, command
+from tests.annotate.helpers import Visitor, add_snippets, assign, command, ratings_table
 from tests.support.installation import snippet_records
 
 FILES = Path(__file__).parent / "files"

@@ -2,12 +2,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from analysis.comparisons import is_supported
+from analysis.kinds.preferences import NEVER_MET, SAME_SIDES
 from analysis.render import figures
 from analysis.render.blocks import (
     Block,
     Figure,
     Table,
-    count,
     in_words,
     listed,
     number,
@@ -16,7 +16,7 @@ from analysis.render.blocks import (
     with_interval,
 )
 from analysis.render.details import MOST_PAIRS_LISTED, nominal_agreement
-from analysis.render.ranks import STAR, all_pairs, possible_ranks
+from analysis.render.ranks import STAR, all_pairs, on_support, possible_ranks
 from analysis.results import Estimate, Preferences
 
 
@@ -28,29 +28,28 @@ def findings(result: Preferences) -> Iterator[str]:
             f"{each.model}'s response to the written text wins {rate} of the time against its "
             f'response under "{each.condition}", {shown} from a half.'
         )
-    first = result.ranking[0].system
-    rate = f"wins {_percent(result.systems[first].win_rate)} of its votes"
-    supported = sum(each.better is not None for each in result.pairs)
-    if result.winner:
-        said = f"The tests put {first} ahead of every other system; it {rate}."
-    else:
-        tied = [each.system for each in result.ranking if each.rank == result.ranking[0].rank]
-        lead = (
-            f"{listed(tied)} share the first rank"
-            if tied[1:]
-            else f"{first} ranks first and {rate}"
-        )
-        said = (
-            f"The tests show no overall winner; {lead}. They support {supported or 'none'} of "
-            f"the {count(len(result.pairs), 'difference')}."
-        )
-    said += " To be chosen is worse." * result.lower_is_better
+    said = _on_the_order(result) + " To be chosen is worse." * result.lower_is_better
+    if result.left_win_rate.reason == SAME_SIDES:
+        said += " Systems never changed sides, so a liking for one side would look just the same."
     left = result.left_win_rate
     if left.low is not None and left.high is not None and not left.low <= 0.5 <= left.high:
         said += f" Annotators lean to one side: between equals, the left wins {_percent(left)}."
     if (kappa := result.agreement.fleiss_kappa).value is not None:
         said += f" Fleiss' kappa is {in_words(kappa)}."
     yield said
+
+
+def _on_the_order(result: Preferences) -> str:
+    first = result.ranking[0].system
+    rate = f"wins {_percent(result.systems[first].win_rate)} of its votes"
+    if result.winner:
+        return f"The tests put {first} ahead of every other system; it {rate}."
+    support = on_support(result.pairs, len(result.systems))
+    if any(each.difference.reason == NEVER_MET for each in result.pairs):
+        return f"Some groups of systems never meet, so they cannot be ranked together. {support}"
+    tied = [each.system for each in result.ranking if each.rank == result.ranking[0].rank]
+    lead = f"{listed(tied)} share the first rank" if tied[1:] else f"{first} ranks first and {rate}"
+    return f"{support} Of the systems, {lead}."
 
 
 def blocks(result: Preferences, title: str, has_baseline: bool) -> Iterator[Block]:

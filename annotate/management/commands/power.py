@@ -5,7 +5,7 @@ from pathlib import Path
 
 from analysis.reading.layout import ROLES, Layout
 from analysis.scale import Scale
-from annotate.exchange.study_file import scales_for
+from annotate.exchange.export_beside import scales_for
 from annotate.management.base import MisheardCommand, Options, add_column, add_scale, from_options
 lazy from analysis.power import Goal, Variation, plan_study, variation_of_pilot
 

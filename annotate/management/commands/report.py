@@ -7,7 +7,7 @@ from pathlib import Path
 from analysis.render import FIGURE_FORMATS, FORMATS, figure_files, render
 from analysis.results import Report
 from annotate.db.upgrades import prepare_database
-from annotate.exchange.study_file import decisions_beside, lower_is_better_in, scales_for
+from annotate.exchange.export_beside import report_options, scales_for
 from annotate.management.base import (
     MisheardCommand,
     Options,
@@ -58,14 +58,12 @@ class Command(MisheardCommand):
             "lower_is_better": options["lower_is_better"] == [] or options["lower_is_better"] or (),
         }
         if options["ratings"]:
-            choices["lower_is_better"] = choices["lower_is_better"] or lower_is_better_in(
-                options["ratings"]
-            )
+            known = report_options(options["ratings"])
+            choices = known | {k: v for k, v in choices.items() if v or k not in known}
             report = build_report(
                 options["ratings"],
                 scales_for(options["ratings"], options["scale"]),
                 layout=layout_of(options),
-                decisions=decisions_beside(options["ratings"]),
                 **choices,
             )
         else:

@@ -5,16 +5,12 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotate.crowd import attention
 from annotate.db.deleting import delete_study
-from annotate.db.staging import changing
-from annotate.db.transactions import turn, writing
 from annotate.models import Rating, Snippet, Study
 from annotate.rating import loading
 from annotate.rating.page import Page
 from annotate.rating.sheet import Sheet
-from annotate.results.deciding import deciding_question
-from annotate.results.rule import check_rule
+from annotate.results.rule import changing_questions, designing, set_directions
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import InstructionsForm, LayoutForm, QuestionFormSet
 from userfiles import InputError
@@ -32,30 +28,15 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
         messages.success(request, "The instructions are saved.")
         return redirect("setup", study.pk)
     if questions.is_valid():
-        with changing(study), turn(study, "crowd"), writing():
-            study.annotators.lock()
-            if study.has_ratings():
-                raise InputError("the questions are locked, because there are ratings")
+        with designing(study), changing_questions(study):
             questions.save()
-            attention.check_expected_answers(study)
             followed = study.follow_rewording()
-            check_rule(study)
-            study.sets.update(next_look=0)
-        messages.success(request, " ".join(["The questions are saved.", *followed]))
+        rule = [f"It stops at a difference of {study.difference:g}."] if study.difference else []
+        messages.success(request, " ".join(["The questions are saved.", *followed, *rule]))
         return redirect("setup", study.pk)
-    if part == "directions":  # annotators never see this, so it does not lock
-        with writing():
-            for each in study.questions.all():
-                is_lower = str(each.pk) in request.POST.getlist("lower_is_better")
-                if (
-                    study.until
-                    and each == deciding_question(study)
-                    and is_lower != each.lower_is_better
-                ):
-                    raise InputError(
-                        "which end is better is part of the rule for stopping, which is locked"
-                    )
-                study.questions.filter(pk=each.pk).update(lower_is_better=is_lower)
+    if part == "directions":
+        with designing(study):
+            set_directions(study, request.POST.getlist("lower_is_better"))
         messages.success(request, "Saved.")
         return redirect("setup", study.pk)
     context = {

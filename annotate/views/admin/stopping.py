@@ -20,7 +20,7 @@ class RuleForm(forms.Form):
         label="Stop",
         choices=[
             ("off", "when everything is rated"),
-            ("best", "once the best system is known"),
+            ("best", "once the best is known"),
             ("ranking", "once the ranking is known"),
         ],
     )
@@ -71,8 +71,7 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
     if not (form := RuleForm(study, request.POST)).is_valid():
         raise InputError("the rule for stopping is not filled in as the form asks")
     values = form.cleaned_data
-    if values["until"] == "off":
-        values |= {"difference": None, "question": None}
-    rule.set_rule(study, **values)
+    with rule.designing(study):
+        rule.store_rule(study, **values | {"until": values["until"].replace("off", "")})
     messages.success(request, "The rule for stopping is saved.")
     return redirect("recruit" if request.POST.get("page") == "recruit" else "assign", study.pk)

@@ -16,11 +16,12 @@ from django.views.decorators.http import require_safe
 
 from annotate.crowd import recruiting
 from annotate.exchange.turns import turns_of
-from annotate.kinds import Answer, Asked
-from annotate.models import Annotator, Assignment, Practice, Recruitment
+from annotate.kinds import Asked
+from annotate.models import Annotator, Assignment, Recruitment
 from annotate.rating import loading, saving, sessions
 from annotate.rating.loading import Loaded
 from annotate.rating.page import Page
+from annotate.rating.practice import verdict_on
 from annotate.rating.sheet import Answers, Field, Sheet
 from annotate.rating.versions import Entry, Outdated
 from annotate.results.deciding import look_if_due
@@ -83,7 +84,7 @@ def practice(request: HttpRequest, annotator: Annotator, number: int) -> HttpRes
     )
     answers = sheet.read(request.GET.dict()) if request.GET else {}
     history = turns_of(item.history, "history")
-    is_right, verdict = _verdict(item, question, *answers.values()) if answers else (False, "")
+    is_right, verdict = verdict_on(item, question, *answers.values()) if answers else (False, "")
     context = {
         "page": Page(history, sheet, answers, annotator.study.renders_markdown),
         "item": item,
@@ -126,10 +127,7 @@ def page(request: HttpRequest, annotator: Annotator, assignment_id: int) -> Http
         return refuse(request, "This page is out of date", "Reload it and rate it again.", 409)
     comment = clean_text(form.get("comment", "")).strip()[: saving.MAX_COMMENT]
     answers = loaded.sheet.read(form)
-    # Optional fields are complete as they stand, which must not turn a skip into an answer.
-    is_skipped = "skip" in form and not (
-        any(map(any, answers.values())) and loaded.sheet.is_complete(answers)
-    )
+    is_skipped = "skip" in form and not loaded.sheet.is_answered(answers)
     if not (comment if is_skipped else loaded.sheet.is_complete(answers)):
         missing = "say what is wrong" if is_skipped else "rate every response"
         if is_script(request):
@@ -153,18 +151,6 @@ def _go_on(request: HttpRequest, annotator: Annotator, questions: list[Asked]) -
     if upcoming:  # the next page is the answer: one round trip
         return _show(request, loading.load(upcoming, questions))
     return HttpResponse(status=204, headers={"X-Address": _address(annotator, None)})
-
-
-def _verdict(item: Practice, question: Asked, answer: Answer) -> tuple[bool, str]:
-    if question.kind.name == "text":  # a remark has no right answer
-        return True, "Thank you."
-    if question.kind.point(answer) in range(item.passing_low, item.passing_high + 1):
-        return True, "Yes."
-    if question.kind.name != "scale":
-        right = map(question.scale.label, range(item.passing_low, item.passing_high + 1))
-        return False, f"We would choose {' or '.join(right)}."
-    high = f" to {item.passing_high}" * (item.passing_high != item.passing_low)
-    return False, f"We would give this {item.passing_low}{high}."
 
 
 def _show(request: HttpRequest, loaded: Loaded, missing: str = "") -> HttpResponse:
