@@ -92,7 +92,23 @@ def compare(study: Study | None, snippets: list[NewSnippet]) -> list[SetChange]:
     changes = [_compare_set(name, sets.get(name), each, problems) for name, each in by_set.items()]
     if problems:
         raise RowErrors(problems)
+    for change in changes:
+        if study and study.until and change.name in sets:
+            _check_rule_holds(sets[change.name], change.new)
     return changes
+
+
+def _check_rule_holds(snippet_set: SnippetSet, new: list[NewSnippet]) -> None:
+    """Looks that were taken speak for the systems that the set had then."""
+    if new and snippet_set.looks.exists():
+        stored = Response.objects.of_systems().filter(snippet__set=snippet_set)
+        known = set(stored.values_list("system__name", flat=True).distinct())
+        for snippet in new:
+            if late := snippet.responses.keys() - known:
+                raise InputError(
+                    f"{snippet.where}: {snippet_set.name} is being decided among the systems that "
+                    f'it has, so "{min(late)}" cannot join it. Give --set with another name'
+                )
 
 
 def _check_spelling(what: str, known: Iterable[str], uses: Iterable[tuple[str, str]]) -> int:

@@ -104,7 +104,8 @@ class Launch:
         return study
 
     def _state(self) -> Table:
-        study, state = self.study, {"sizes": {}, "people": [], "terms": {}}
+        study = self.study
+        state: Table = {"sizes": {}, "people": [], "terms": {}}
         if study and not study.run_state and self.earlier:  # it was rebuilt from an export
             people = Sharing(self.earlier["assign"]).people if "assign" in self.earlier else []
             sizes = {each.name: each.size for each in study.snippet_sets() if people}

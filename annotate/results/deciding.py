@@ -26,6 +26,7 @@ from annotate.models import (
     SnippetSet,
     Study,
 )
+from annotate.results.progress import set_totals
 from userfiles import InputError
 from userfiles.source import spelling_key
 lazy from analysis import stopping
@@ -52,6 +53,25 @@ def look_if_due(study: Study, wait: bool = True) -> None:
             study = Study.objects.get(pk=study.pk)
             for snippet_set in study.sets.filter(pk__in=list(due)):
                 _look(study, snippet_set, due[snippet_set.pk])
+
+
+def look_at_the_end(study: Study) -> None:
+    """A set that has run out of pages takes its next look early, as no later one may come."""
+    if not study.until:
+        return
+    waiting = Assignment.objects.of(study).counting().filter(saved_at=None, comment="")
+    sets = study.sets.filter(size__gt=0, next_look__isnull=False)
+    ended = list(sets.exclude(pk__in=waiting.values("snippet__set")))
+    if ended and Recruitment.objects.filter(study=study, is_open=True).exists():
+        ended = [each for each, tally in set_totals(ended) if not tally.unassigned]
+    if not ended:
+        return
+    with suppress(Busy), turn(study, "looks", patience=0):
+        saved = {pk: pages for pk, _, pages in _saved_pages(study)}
+        for each in ended:
+            seen = max((look.pages for look in looks_of(each)), default=stopping.FEWEST_PAGES - 1)
+            if saved.get(each.pk, 0) > seen:
+                _look(study, each, saved[each.pk], is_early=True)
 
 
 def decisions_of(study: Study) -> dict[tuple[str, str], results.Decision]:
@@ -87,8 +107,12 @@ def store_look(snippet_set: SnippetSet, look: results.Look) -> None:
 
 
 def _due(study: Study) -> dict[int, int]:
-    """The saved pages that count, by set. This runs after each save."""
-    rows = select(
+    return {pk: pages for pk, due, pages in _saved_pages(study) if pages >= due}
+
+
+def _saved_pages(study: Study) -> list[tuple[int, int, int]]:
+    """Each open set, its next look and its saved pages that count. This runs after each save."""
+    return select(
         """SELECT id, next_look, (
                SELECT COUNT(*) FROM annotate_assignment a
                JOIN annotate_annotator p ON p.id = a.annotator_id
@@ -98,15 +122,14 @@ def _due(study: Study) -> dict[int, int]:
            FROM annotate_snippetset t WHERE study_id = %s AND next_look IS NOT NULL AND size > 0""",
         *(study.last_stage, study.pk),
     )
-    return {pk: pages for pk, due, pages in rows if pages >= due}
 
 
-def _look(study: Study, snippet_set: SnippetSet, pages: int) -> None:
+def _look(study: Study, snippet_set: SnippetSet, pages: int, is_early: bool = False) -> None:
     question, looks = deciding_question(study), looks_of(snippet_set)
     planned_pages = _planned(study, snippet_set, question)[1]
     systems, last = _systems(snippet_set), looks[-1].number if looks else 0
     due = stopping.look_at(last + 1, planned_pages) if len(systems) > 1 else None
-    if due is not None and pages >= due:
+    if due is not None and (is_early or pages >= due):
         if _has_everyone_begun(study, snippet_set) and _is_spread_out(study, snippet_set):
             while (later := stopping.look_at(last + 2, planned_pages)) and later <= pages:
                 last += 1  # an import may have passed several
@@ -116,7 +139,7 @@ def _look(study: Study, snippet_set: SnippetSet, pages: int) -> None:
             with writing():
                 store_look(snippet_set, results.Look(last + 1, pages, ratings, excluded, verdict))
             due = None if verdict.decided else stopping.look_at(last + 2, planned_pages)
-        else:
+        elif not is_early:
             due = pages + math.ceil(pages / 20)
     with writing():
         SnippetSet.objects.filter(pk=snippet_set.pk).update(next_look=due)

@@ -111,9 +111,9 @@ def test_a_rebuilt_study_is_the_same_study(eventful, tmp_path):
     assert "'=HYPERLINK" in (first / "flags.csv").read_text()
     assert len((first / "changes.csv").read_text().splitlines()) > 1
     assert decisions(rebuilt) == decisions(eventful)
-    assert [row[1] for row in decisions(rebuilt)[1:]] == [
-        *("unfinished", "approve", "failed checks", "unfinished")
-    ]
+    dropout, good, clicker, midway = (row[1] for row in decisions(rebuilt)[1:])
+    assert (dropout, good, midway) == ("unfinished", "approve", "unfinished")
+    assert clicker in ("failed checks", "one answer only")  # one check may have asked for a 5
     links = dict(re.findall(r"^(\S+): (no link|http)", command("assign", "study"), re.M))
     assert links == {"ana": "http", "ben": "no link", "-cat": "http", "outsider": "no link"}
     assert (rebuilt.status, rebuilt.recruitment.is_open) == ("closed", False)

@@ -17,6 +17,7 @@ from tests.annotate.helpers import Visitor, add_snippets, arrive, command, expor
 from tests.annotate.test_kinds import answer, ask
 from tests.support.endpoint import completion, endpoint, refusal
 from tests.support.installation import SYSTEMS, snippet_records
+from userfiles import InputError
 
 
 def rater(qualities=(4.0, 3.9, 1.5, 1.5), seed=0):
@@ -77,6 +78,18 @@ def test_losers_are_left_off_and_the_study_ends_when_the_best_is_known(study, ad
     assert "do not support it" in " ".join(command("report", "study").split())
     admin.post(url("stopping", study), {"go_on": ""})
     assert len(start(study, "ben").responses) == 4
+
+
+def test_a_set_that_runs_out_of_pages_gets_a_last_look_and_then_no_new_system(study):
+    command("assign", "study", "ana=1-20", "--until", "best", "--difference", 0.05)
+    assert study.sets.get().next_look > 20
+    start(study).rate(judge=rater((5, 1, 1, 1)))
+    assert study.sets.get().is_stopped
+    start(study)
+    assert Look.objects.count() == 1
+    late = snippet_records(301, systems=[*SYSTEMS, "late"])[300:]
+    with pytest.raises(InputError, match='"late" cannot join'):
+        add_snippets(late)
 
 
 def test_one_annotators_part_of_a_sorted_file_decides_nothing(study):

@@ -207,7 +207,8 @@ def table(tmp_path):
 
 def test_the_rule_follows_the_file_until_it_locks_and_a_refusal_is_repeated(run, table):
     def text(question, rule='until = "best"'):
-        return f'{TABLE}[[questions]]\ntext = "Well?"\n{question}\n[assign]\nannotators = "ana"\n{rule}'
+        asked = f'[[questions]]\ntext = "Well?"\n{question}'
+        return f'{TABLE}{asked}\n[assign]\nannotators = "ana"\n{rule}'
 
     for question, rule, stored in [
         ('name = "q"', 'until = "best"\nquestion = "q"', ("best", 0.3)),

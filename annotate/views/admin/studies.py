@@ -10,7 +10,7 @@ from annotate.db.deleting import remove_annotator
 from annotate.db.transactions import writing
 from annotate.hosting import links
 from annotate.models import Annotator, Assignment, Study
-from annotate.results.deciding import look_if_due
+from annotate.results.deciding import look_at_the_end, look_if_due
 from annotate.results.progress import Tally, progress_rows, set_totals, study_totals
 from annotate.views.access import study_action, study_view
 from annotate.views.admin.forms import UploadForm
@@ -37,6 +37,7 @@ def index(request: HttpRequest) -> HttpResponse:
 @study_view
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     look_if_due(study, wait=False)
+    look_at_the_end(study)
     sets = study.snippet_sets()
     people = Paginator(study.annotators.all(), ANNOTATORS_A_PAGE).get_page(request.GET.get("page"))
     by_set = set_totals(sets)

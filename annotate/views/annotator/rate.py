@@ -24,7 +24,7 @@ from annotate.rating.page import Page
 from annotate.rating.practice import verdict_on
 from annotate.rating.sheet import Answers, Field, Sheet
 from annotate.rating.versions import Entry, Outdated
-from annotate.results.deciding import look_if_due
+from annotate.results.deciding import look_at_the_end, look_if_due
 from annotate.views.access import (
     AfterCommit,
     annotator_view,
@@ -53,6 +53,7 @@ def home(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     look_if_due(annotator.study, wait=False)
     upcoming, progress = saving.next_unrated(annotator), saving.progress(annotator)
     if upcoming is None:
+        look_at_the_end(annotator.study)
         return _finished(request, annotator, progress)
     if not annotator.study.is_open:
         return not_open(request, annotator.study)
