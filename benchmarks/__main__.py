@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-PARTS = ["models", "serving", "rush", "commands", "pages", "simulator"]
+PARTS = ["models", "endpoint", "serving", "rush", "commands", "pages", "simulator"]
 PARTS += ["intervals", "votes", "stopping", "judge"]
 
 for part in sys.argv[1:] or PARTS:

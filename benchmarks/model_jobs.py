@@ -14,7 +14,7 @@ from benchmarks.double_heads import padded_batch
 from benchmarks.measure import dialogs
 from modelrunner.backends.loading import choose_device
 from modelrunner.backends.local import LocalModel
-from modelrunner.backends.prompts import TransferTransfoFormat
+from modelrunner.backends.prompts import Format, TransferTransfoFormat, format_for
 from modelrunner.backends.protocol import Request, replies_of
 from modelrunner.dialogs.examples import Distractors, Example, draw, make_examples
 from modelrunner.dialogs.reading import read_dialogs
@@ -63,9 +63,16 @@ def our_generate(source: str) -> Work:
     return lambda count: replies_of(model, requests(count), Sampling(max_tokens=NEW_TOKENS))
 
 
+@functools.cache
+def prompt_format(source: str, model: object = None) -> Format:
+    """Ours, for the peers too, without laying out a copy of the weights."""
+    model = model or AutoModelForCausalLM.from_pretrained(source)
+    return format_for(model, AutoTokenizer.from_pretrained(source))
+
+
 def their_generate(source: str) -> Work:
-    layout = LocalModel(source, FP32).format
     model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32).to(DEVICE)
+    layout = prompt_format(source, model)
     size = 20 if DEVICE.type == "cpu" else FP32.batch_size  # on a CPU, more means more padding
     sampling = {"do_sample": True, "top_k": 0, "top_p": 0.9, "temperature": 0.7, "pad_token_id": 0}
 

@@ -1,4 +1,4 @@
-"""Every page but the report, on 10,000 snippets, 100 annotators and 120,000 ratings."""
+"""Every page, on 10,000 snippets, 100 annotators and 120,000 ratings."""
 
 import statistics
 import tempfile
@@ -10,7 +10,10 @@ from tests.support.installation import Installation
 from tests.support.rater import Rater, signed_in
 
 ADMIN_PAGES = ["", "setup/", "assign/", "crowd/", "crowd/checks/", "preview/", "delete/"]
-ADMIN_PAGES += [f"snippets/?sort={sort}" for sort in ("number", "wer", "disagreement", "gap")]
+ADMIN_PAGES += [
+    f"snippets/?sort={sort}" for sort in ("number", "wer", "disagreement", "gap", "loss")
+]
+ADMIN_PAGES += ["snippets/?search=football", "report/", "agreement/"]
 
 
 def main() -> None:
@@ -25,11 +28,12 @@ def main() -> None:
         visits = [(admin, "/admin/"), *((admin, f"/admin/1/{page}") for page in ADMIN_PAGES)]
         home = ana.address.rsplit("/", 2)[0]
         visits += [(ana, ana.address), (ana, f"{home}/list/?page=50"), (visitor, visitor.entrance)]
-        header("page", "median of 7")
+        header("page", "median of 7", "first")
         for client, address in visits:
             times = []
             for _ in range(7):
                 start = time.perf_counter()
                 client.request(address)
                 times.append(time.perf_counter() - start)
-            row(address[:40], f"{statistics.median(times) * 1000:.0f} ms")
+            shown = (f"{each * 1000:.0f} ms" for each in (statistics.median(times), times[0]))
+            row(address[:40], *shown)

@@ -1,10 +1,12 @@
 """Saving a snippet and getting the next, beside Pearmut."""
 
+import random
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,18 @@ from benchmarks.measure import header, row, server_peak
 from benchmarks.pearmut import PearmutRater, pearmut
 from benchmarks.studies import snippets
 from tests.support.chromium import chromium
-from tests.support.installation import Installation
+from tests.support.installation import Installation, write_lines
 from tests.support.rater import Rater
 
 ANNOTATORS, SAVES_EACH, DELAY_MS = 16, 120, 100
+STUDY = 'name = "study"\nsnippet_files = ["snippets.jsonl"]\n'
+ALL_KINDS = """questions = [
+    {text = "How good?"},
+    {text = "Which tone?", kind = "choice", labels = ["Warm", "Cold"]},
+    {text = "What went wrong?", kind = "tags", labels = ["Off topic", "Misheard"]},
+    {text = "Why?", kind = "text"},
+    {text = "Which is better?", kind = "preference"},
+]"""
 
 # From the Enter key to the first frame in which a response has new text.
 STOPWATCH = """selector => {
@@ -63,16 +73,39 @@ def in_browser(page: Any, rate: Callable[[], object], selector: str) -> float:
     return statistics.median(times)
 
 
-def ours(records: list[dict], shares: list[range], browser: Any) -> tuple[float, ...]:
+class RaterOfAllKinds(Rater):
+    def save(self, ratings: list[int]) -> Rater:
+        fields = {"p1q5": random.choice([1, 2, 3])}
+        for place in range(1, len(ratings) + 1):
+            fields |= {f"r{place}q2": 1, f"r{place}q3t2": 2, f"r{place}q4": "A short remark"}
+        return super().save(random.sample(ratings, len(ratings)), **fields)
+
+
+def ours(
+    records: list[dict], shares: list[range], browser: Any, asks_all: bool = False
+) -> tuple[float, ...]:
     with tempfile.TemporaryDirectory() as folder, Installation(folder) as site:
         ranges = (f"a{i}={share[0] + 1}-{share[-1] + 1}" for i, share in enumerate(shares))
-        *links, last = site.add_study(records, *ranges).values()
+        write_lines(site.folder / "snippets.jsonl", records)
+        (site.folder / "study.toml").write_text(STUDY + ALL_KINDS * asks_all)
+        site.run("run", "study.toml")
+        rule = ["--until", "ranking", "--difference", 0.05] * asks_all  # too fine to be reached
+        *links, last = site.assign("study", *ranges, *rule).values()
         site.serve()
-        figures = load([Rater(link).open() for link in links], site.server.pid)
+        raters = [(RaterOfAllKinds if asks_all else Rater)(link).open() for link in links]
+        figures = load(raters, site.server.pid)
         page = browser.new_page()
         page.goto(last)
         page.get_by_role("link", name="Start").click()
-        return *figures, in_browser(page, lambda: page.keyboard.type("4251"), ".responses")
+
+        def rate() -> None:
+            if not asks_all:
+                return page.keyboard.type("4251")
+            for scale in page.locator(".scale").all():
+                scale.locator("input").first.focus()
+                page.keyboard.type("1")
+
+        return *figures, in_browser(page, rate, ".responses")
 
 
 def theirs(records: list[dict], shares: list[range], browser: Any) -> tuple[float, ...]:
@@ -90,6 +123,13 @@ def theirs(records: list[dict], shares: list[range], browser: Any) -> tuple[floa
         return *figures, in_browser(page, rate, "#output_div .output_tgt")
 
 
+TOOLS = {
+    "Misheard": ours,
+    "Misheard, five kinds and `--until`": partial(ours, asks_all=True),
+    "Pearmut": theirs,
+}
+
+
 def main() -> None:
     header(
         "snippets",
@@ -104,7 +144,7 @@ def main() -> None:
             records, each = list(snippets(size)), max(size // ANNOTATORS, 200)
             starts = (number * each % size for number in range(ANNOTATORS + 2))
             shares = [range(start, start + each) for start in starts]
-            for name, tool in [("Misheard", ours), ("Pearmut", theirs)]:
+            for name, tool in TOOLS.items():
                 alone, rate, megabytes, shown = tool(records, shares, browser)
                 row(
                     f"{size:,}",

@@ -11,6 +11,12 @@ from modelrunner.dialogs.reading import read_dialogs
 from modelrunner.options import Distortion
 from tests.support.simulation import simulate
 
+SNIPPETS_A_DIALOG = 8
+CELLS = {
+    f"system-{i}": {"model": "AB"[i // 2], "condition": ("written", "real")[i % 2]}
+    for i in range(4)
+}
+
 
 def snippets(count: int) -> Iterator[dict]:
     examples = make_examples(read_dialogs(dialogs("test_freq_audio")), Distortion("real"), 1)
@@ -19,6 +25,8 @@ def snippets(count: int) -> Iterator[dict]:
         yield {
             "set": "main",
             "id": str(number),
+            "dialog": str((number + 1) // SNIPPETS_A_DIALOG),
+            "systems": CELLS,
             "history": [turn._asdict() for turn in example.history()],
             "model_input": [turn._asdict() for turn in example.history(1, heard=True)],
             "responses": {f"system-{i}": other.target for i, other in enumerate(others)},
@@ -34,5 +42,8 @@ def write_ratings(path: Path, size: int, annotators: int, pages: int) -> Path:
         np.tile([1, 2, 3, 4], (len(table) // 4, 1)), axis=1
     ).ravel()
     table["seconds"] = generator.uniform(5, 90, len(table) // 4).round(1).repeat(4)
+    table["dialog"] = table["snippet"] // SNIPPETS_A_DIALOG
+    for column in ("model", "condition"):
+        table[column] = table["system"].map({name: cell[column] for name, cell in CELLS.items()})
     table.to_csv(path, index=False)
     return path

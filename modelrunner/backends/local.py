@@ -18,15 +18,7 @@ from transformers import (
 
 from modelrunner import fast
 from modelrunner.backends.loading import load_pretrained, load_weights
-from modelrunner.backends.prompts import (
-    ADAPTATIONS,
-    ChatFormat,
-    EncoderFormat,
-    Format,
-    Prompt,
-    TranscriptFormat,
-    TransferTransfoFormat,
-)
+from modelrunner.backends.prompts import ADAPTATIONS, Prompt, format_for
 from modelrunner.backends.protocol import SHORTENED, Reply, Request, without_thinking
 from modelrunner.backends.sampling import sample
 from modelrunner.fast import network
@@ -42,17 +34,11 @@ class LocalModel:
     def __init__(self, source: str, runtime: Runtime = Runtime()) -> None:
         config = load_pretrained(AutoConfig, source, runtime)
         tokenizer = load_pretrained(AutoTokenizer, source, runtime)
-        self.format: Format
+        kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         if tuned := getattr(config, "transfertransfo", None):
-            self.model = load_weights(transfertransfo.model_class(config), source, runtime)
-            self.format = TransferTransfoFormat(tokenizer, tuned["history_tokens"])
-        elif config.is_encoder_decoder:
-            self.model = load_weights(AutoModelForSeq2SeqLM, source, runtime)
-            self.format = EncoderFormat(tokenizer, self.model)
-        else:
-            self.model = load_weights(AutoModelForCausalLM, source, runtime)
-            kind = ChatFormat if tokenizer.chat_template else TranscriptFormat
-            self.format = kind(tokenizer, self.model)
+            kind = transfertransfo.model_class(config)
+        self.model = load_weights(kind, source, runtime)
+        self.format = format_for(self.model, tokenizer)
         window = getattr(config.get_text_config(), "max_position_embeddings", None)
         self.positions = window or getattr(config, "n_positions", None) or 2048
         # A recurrent model takes no attention mask, so padding would change its responses.
@@ -153,7 +139,7 @@ class CachedSteps:
         self.reply_type = types[0][-1] if types else None
         self.cache = KeyValueCache(len(ids), max(map(len, ids)) + steps, model.device)
         # A chat template's opening is the same in every row, so it is computed once.
-        shared = 0 if types else _shared_length([row[:-1] for row in ids])
+        shared = 0 if types else shared_length([row[:-1] for row in ids])
         if shared:
             self._feed([ids[0][:shared]], [])
             self.cache.share_first_row()
@@ -196,7 +182,7 @@ def _batches(drafts: list[_Draft], size: int, new_tokens: int) -> list[list[_Dra
     return batches
 
 
-def _shared_length(rows: list[list[int]]) -> int:
+def shared_length(rows: list[list[int]]) -> int:
     columns = zip(*rows, strict=False)
     return sum(1 for _ in itertools.takewhile(lambda column: len(set(column)) == 1, columns))
 

@@ -219,3 +219,11 @@ def chat_messages(
 def _end_of_text(tokenizer: Any, model: Any) -> set[int]:
     listed = model.generation_config.eos_token_id
     return {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {None}
+
+
+def format_for(model: Any, tokenizer: Any) -> Format:
+    if tuned := getattr(model.config, "transfertransfo", None):
+        return TransferTransfoFormat(tokenizer, tuned["history_tokens"])
+    if model.config.is_encoder_decoder:
+        return EncoderFormat(tokenizer, model)
+    return (ChatFormat if tokenizer.chat_template else TranscriptFormat)(tokenizer, model)

@@ -1,4 +1,5 @@
 import pytest
+from django.core.cache import cache
 
 from tests.annotate.helpers import add_snippets
 from tests.support.installation import snippet_records
@@ -7,6 +8,11 @@ from tests.support.installation import snippet_records
 @pytest.fixture(autouse=True)
 def _quick_passwords(settings):
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+@pytest.fixture(autouse=True)
+def _nothing_remembered():
+    cache.clear()
 
 
 @pytest.fixture

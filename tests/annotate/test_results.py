@@ -8,6 +8,8 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotate.crowd import recruiting
@@ -26,6 +28,7 @@ from tests.annotate.helpers import (
     export,
     ratings_table,
     take_part,
+    url,
 )
 from tests.support.installation import SYSTEMS, snippet_records
 from tests.support.rater import careful
@@ -63,6 +66,32 @@ def test_an_exclusion_is_stated_and_can_be_undone(rated):
     assert (ratings_table(rated).excluded != "").sum() == 20
     command("exclude", "study", "ben", "--undo")
     assert command("report", "study") == before
+
+
+def test_the_report_page_is_worked_out_again_after_any_change_and_only_then(rated, admin):
+    def change_a_rating():
+        ana = Visitor(rated.annotators.get(name="ana").link)
+        ana.page = ana.get(f"{ana.address}{Assignment.objects.earliest('pk').pk}/")
+        ana.send(ana.form(lambda _: 5) | {"comment": '=HYPERLINK("x")'})
+
+    def article():
+        with CaptureQueriesContext(connection) as queries:
+            found = admin.get(url("report", rated)).context["article"]
+        return found, any('"annotate_rating"' in each["sql"] for each in queries)
+
+    seen = [article()[0]]
+    for change in [
+        change_a_rating,
+        lambda: Visitor(rated.annotators.get(name="ben").link).start().rate(1),
+        lambda: import_ratings(rated, ratings_file(WIDE + "1;outsider;1;;;")),
+        lambda: import_ratings(rated, ratings_file(WIDE + "1;outsider;1;2;;")),
+        lambda: command("exclude", "study", "ben", "--reason", "asleep"),
+        lambda: rated.questions.update(lower_is_better=True),
+    ]:
+        assert article() == (seen[-1], False)
+        change()
+        seen.append(article()[0])
+        assert seen[-1] not in seen[:-1]
 
 
 @pytest.mark.parametrize("reason", ["n/a", "No", "0", "None", "-"])

@@ -5,17 +5,20 @@ The analysis is imported lazily: it would triple the time the server takes to st
 
 import io
 import zipfile
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from annotate.models import Study
 from annotate.results.browsing import SORTS, Selection, entries, written_twins
+from annotate.results.remembering import remembered
 from annotate.views.access import study_view
 from userfiles import InputError
 from userfiles.source import whole_number
@@ -73,23 +76,30 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_view
 def report(request: HttpRequest, study: Study) -> HttpResponse:
-    with exporting(study, request.GET.get("baseline") or None) as export:
+    baseline = request.GET.get("baseline") or None
+    context = remembered(study, f"report {baseline}", partial(_report_page, study, baseline))
+    return render(request, "admin/report.html", context | {"study": study, "baseline": baseline})
+
+
+def _report_page(study: Study, baseline: str | None) -> dict[str, object]:
+    with exporting(study, baseline) as export:
         report = export.report
-    context = {
-        "study": study,
+    return {
         "article": html.article(document.compose(report)),
         "files": list(export.files),
         "systems": list(dict.fromkeys(name for r in report.results for name in r.systems)),
         "has_losses": any(result.robustness for result in report.results),
         "figures": list(export.figures),
-        "baseline": export.baseline,
     }
-    return render(request, "admin/report.html", context)
 
 
 @study_view
 def agreement(request: HttpRequest, study: Study) -> HttpResponse:
     """The dashboard's part of the report. It is fetched apart, so that the rest does not wait."""
+    return HttpResponse(remembered(study, "agreement", partial(_agreement_table, study)))
+
+
+def _agreement_table(study: Study) -> str:
     # Without a snapshot: on SQLite, that of a large study would hold up saves at each visit.
     report = report_on(study, study_tables(study))
     found = [
@@ -103,7 +113,7 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
         (each, with_interval(kappa), kappa.reason, with_interval(of.observed, ".0%"))
         for each, of, kappa in found
     ]
-    return render(request, "admin/agreement.html", {"rows": rows})
+    return render_to_string("admin/agreement.html", {"rows": rows})
 
 
 @study_view
