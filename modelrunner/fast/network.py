@@ -1,5 +1,6 @@
 """Running a transformers model on packed tokens."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -31,7 +32,8 @@ def prepare_for_packing(model: Any) -> None:
 
 def prepare_for_inference(model: Any) -> None:
     if onednn.suits(model):
-        _replace_modules(model, (nn.Linear, Conv1D), onednn.PackedLinear)
+        embeddings = model.get_input_embeddings().weight
+        _replace_modules(model, (nn.Linear, Conv1D), partial(onednn.pack, embeddings=embeddings))
 
 
 def prepare_for_training(model: Any, is_mixed_precision: bool = False) -> None:

@@ -1,5 +1,8 @@
 """fp32 matrix products through oneDNN. On AMD CPUs it is twice as fast as torch's default."""
 
+import ctypes
+import mmap
+import sys
 from typing import Any
 
 import torch
@@ -28,6 +31,23 @@ class PackedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return _linear(x, self.packed, self.bias)
+
+
+def pack(linear: Any, embeddings: Tensor) -> PackedLinear:
+    """`linear` is of no use afterwards. Its weights may be the embeddings, which stay."""
+    packed = PackedLinear(linear)
+    if linear.weight.data_ptr() != embeddings.data_ptr():
+        _give_back(linear.weight)
+        del linear.weight
+    return packed
+
+
+def _give_back(weight: Tensor) -> None:
+    """Dropping it frees nothing: a model's file is mapped whole, and malloc keeps the rest."""
+    first = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
+    size = (weight.data_ptr() + weight.nbytes - first) // mmap.PAGESIZE * mmap.PAGESIZE
+    if sys.platform == "linux" and size > 0:
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(first), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
 class TrainableLinear(nn.Module):

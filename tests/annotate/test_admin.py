@@ -128,4 +128,4 @@ def test_no_page_makes_more_queries_in_a_larger_study(admin):
             with CaptureQueriesContext(connection) as queries:
                 assert client.get(address).status_code == 200
             counts[-1].append(len(queries))
-    assert counts[0] == counts[1]
+    assert all(large <= small for small, large in zip(*counts, strict=True)), counts

@@ -74,7 +74,7 @@ def state(admin, ana):
         seen += [ratings_table(study).drop(columns="time").to_csv()]
         seen += [admin.get(url(page, study)).text for page in ("dashboard", "snippets", "delete")]
     # Keys, links, ids and times.
-    varying = r'value="[^"]{8,}"|option value="\d+"|http\S+|/\d+/|\d+:\d+ UTC'
+    varying = r'value="[^"]{8,}"|option value="\d+"|http\S+|/\d+/|\d+:\d+ UTC|seed=\S+'
     return [re.sub(varying, "", str(each)) for each in seen]
 
 

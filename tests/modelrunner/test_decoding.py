@@ -31,7 +31,7 @@ def chat():
 @torch.inference_mode()
 def test_cached_logits_equal_uncached_ones(kind, device):
     torch.manual_seed(0)
-    sizes = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    sizes = {"vocab_size": 500, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
     if "gpt" not in kind:
         sizes |= {"num_key_value_heads": 2, "intermediate_size": 16, "sliding_window": None}
     config = transformers.AutoConfig.for_model(kind, initializer_range=0.3, **sizes)
