@@ -59,6 +59,10 @@ class Generation:
         return {each.name: each for each in self.conditions or [self.distortion]}
 
     @property
+    def role(self) -> str:
+        return (self.target_role or "").strip().lower()
+
+    @property
     def heard(self) -> Distortion:
         """The condition that a snippet's `model_input` shows."""
         every = list(self.distortions.values())
@@ -133,7 +137,7 @@ def draw_snippets(
                 f"{file.path}: has no true replies{why_no_reply(file)}; give a --model"
             )
         made = {
-            name: {e.id: e for e in make_examples(file, distortion, depth, with_prompts=has_model)}
+            name: {e.id: e for e in make_examples(file, distortion, depth, has_model, plan.role)}
             for name, distortion in plan.distortions.items()
         }
         usable = [
@@ -153,8 +157,7 @@ def draw_snippets(
 
 
 def _candidates(file: DialogFile, examples: list[Example], plan: Generation) -> list[Example]:
-    if plan.target_role:
-        typed = plan.target_role.strip().lower()
+    if typed := plan.role:
         roles = sorted({example.role for example in examples})
         role = typed if typed in roles else SIDES.get(typed)
         if role not in roles:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from modelrunner.dialogs.messages import Message
+from modelrunner.dialogs.messages import SIDES, Message
 from modelrunner.dialogs.reading import Dialog, DialogFile
 from modelrunner.options import Distortion
 from modelrunner.speech.conditions import CONDITIONS
@@ -82,9 +82,16 @@ class Example:
 
 
 def make_examples(
-    file: DialogFile, distortion: Distortion, history_turns: int, with_prompts: bool = False
+    file: DialogFile,
+    distortion: Distortion,
+    history_turns: int,
+    with_prompts: bool = False,
+    role: str | None = None,
 ) -> list[Example]:
-    """Every turn after a dialog's first, if the user turns it will be fed have transcripts."""
+    """Every turn after a dialog's first, if the user turns it will be fed have transcripts.
+
+    With a `role`, other roles' turns are not missed.
+    """
     heard = iter(_heard_messages(file, distortion))
     every = []
     for dialog in file.dialogs:
@@ -101,8 +108,11 @@ def make_examples(
                 "use --setting wer-sim --wer 0.2 for simulated errors, or --setting gold for none"
             )
             raise InputError(f'{file.path}: the turns to answer have no "{key}"; add it, or {cure}')
-        left_out = len(every) - len(usable)
-        log.info('%s: left out %d turns that follow a turn with no "%s"', file.name, left_out, key)
+        missed = (each.role for each in every if not each.was_heard(history_turns))
+        if left_out := sum(not role or each in (role, SIDES.get(role)) for each in missed):
+            log.info(
+                '%s: left out %d turns that follow a turn with no "%s"', file.name, left_out, key
+            )
     return usable
 
 
