@@ -26,7 +26,7 @@ def main() -> None:
             arrivals.clear()
             start = time.perf_counter()
             site.run(
-                *("generate", dialogs("test_freq_audio"), "--model", f"openai:m@{server.url}"),
+                *("generate", dialogs("test_freq_audio"), "--model", f"a=openai:m@{server.url}"),
                 *(
                     "--snippets",
                     snippets,

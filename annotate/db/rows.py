@@ -1,5 +1,6 @@
 """Reading and writing many rows. On SQLite, one long read makes every annotator wait."""
 
+import functools
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -77,8 +78,11 @@ def insert_rows(
                 if row[index] is not None:
                     row[index] = msgspec.json.encode(row[index]).decode()
         elif isinstance(field, DateTimeField):
+            prepared = functools.cache(
+                functools.partial(field.get_db_prep_save, connection=database)
+            )
             for row in values:
-                row[index] = field.get_db_prep_save(row[index], database)
+                row[index] = prepared(row[index])
     quote = database.ops.quote_name
     columns = [quote(field.column) for field in fields + unnamed]
     with database.cursor() as cursor:

@@ -49,7 +49,7 @@ def short_step() -> Iterator[None]:
     start = time.monotonic()
     with writing():
         yield
-    time.sleep(min((time.monotonic() - start) / 4, 0.02))
+    time.sleep(min((time.monotonic() - start) / 10, 0.02))
 
 
 @contextmanager

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
-from django.db.models import Avg, F, QuerySet
+import msgspec
+from django.db.models import Avg, F, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from annotate.db.rows import read_rows, select
 from annotate.kinds import Answer, asked
@@ -128,8 +130,9 @@ class Selection:
     def _found(self, snippets: QuerySet[Snippet]) -> Set[int]:
         """Searched here: SQLite knows the letter case of ASCII only, and turns are JSON."""
         wanted, found = self.search.casefold(), set()
-        rows = read_rows(snippets, "source_id", "history", "model_input", "context")
-        for pk, source_id, history, heard, context in rows:
+        as_text = (Cast(name, TextField()) for name in ("history", "model_input", "context"))
+        for pk, source_id, *stored in read_rows(snippets, "source_id", *as_text):
+            history, heard, context = (msgspec.json.decode(each or "[]") for each in stored)
             texts = [turn["text"] for turn in history + heard] + [t for _, t in context or []]
             if wanted in "\n".join([source_id, *texts]).casefold():
                 found.add(pk)

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Callable
 
+import msgspec
 from django.core.cache import cache
-from django.db.models import Count, Max, Model, QuerySet
+from django.db.models import Count, Max
 
-from annotate.db.rows import id_runs, ids_of, select
+from annotate.db.rows import read_rows
 from annotate.db.snapshots import COPIED
-from annotate.models import Judgement, Rating, RatingChange, Study
+from annotate.models import Assignment, Judgement, Rating, RatingChange, Study
 
 KEPT_SECONDS = 3_600
 
@@ -27,16 +28,13 @@ def remembered[T](study: Study, what: str, work_out: Callable[[], T]) -> T:
 def _digest(study: Study) -> str:
     """Ratings are not read: a save renews its page's version, and an import the study's stage."""
     digest = hashlib.sha256()
-    for model in COPIED:
+    for model, path in COPIED.items():
+        rows, found = model._base_manager.filter(**{path: study.pk}), list[object]()
         if model is Judgement:
-            digest.update(repr(_rows(model, study).aggregate(Count("pk"), Max("pk"))).encode())
+            found += rows.aggregate(Count("pk"), Max("pk")).values()
+        elif model is Assignment:
+            found += read_rows(rows, "annotator", "version", "planned")
         elif model not in (Rating, RatingChange):
-            for run in id_runs(ids_of(_rows(model, study))):  # short reads hold up no save
-                rows = _rows(model, study).filter(pk__range=(run[0], run[-1])).order_by("pk")
-                sql, values = rows.query.sql_with_params()
-                digest.update(repr(select(sql, *values)).encode())
+            found += rows.order_by("pk").values_list()
+        digest.update(msgspec.json.encode(found))
     return digest.hexdigest()
-
-
-def _rows(model: type[Model], study: Study) -> QuerySet:
-    return model._base_manager.filter(**{COPIED[model]: study.pk})
