@@ -22,7 +22,7 @@ def main() -> None:
         Installation(folder) as site,
         endpoint(slowly) as server,
     ):
-        for snippets, concurrency in [(100, 4), (960, 32)]:
+        for snippets, concurrency in [(100, 4), (800, 32)]:
             arrivals.clear()
             start = time.perf_counter()
             site.run(

@@ -154,9 +154,10 @@ def _still_wanted(annotator: Annotator) -> str:
     """A participant finishes their batch. Anyone else is spared the rest of a decided set."""
     if not annotator.study.until or annotator.is_participant:
         return ""
-    return """AND (saved_at IS NOT NULL OR comment <> '' OR NOT EXISTS (
-        SELECT 1 FROM annotate_snippet n JOIN annotate_snippetset t ON t.id = n.set_id
-        WHERE n.id = snippet_id AND is_stopped))"""
+    stopped = f"""SELECT id FROM annotate_snippetset
+        WHERE study_id = {annotator.study.pk:d} AND is_stopped"""
+    return f"""AND (NOT EXISTS ({stopped}) OR saved_at IS NOT NULL OR comment <> ''
+        OR (SELECT set_id FROM annotate_snippet n WHERE n.id = snippet_id) NOT IN ({stopped}))"""
 
 
 def _first_assignment(annotator: Annotator, condition: str, *values: int) -> Assignment | None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 import msgspec
-from django.db.models import Count
+from django.db.models import Count, Exists, OuterRef
 lazy import numpy as np
 
 from analysis import results
@@ -107,11 +107,20 @@ def store_look(snippet_set: SnippetSet, look: results.Look) -> None:
 
 
 def _due(study: Study) -> dict[int, int]:
-    return {pk: pages for pk, due, pages in _saved_pages(study) if pages >= due}
+    """The saved pages of each set whose look is due. This runs after each save."""
+    [(is_possible,)] = select(  # from an index alone, where counting by set reads each snippet
+        """SELECT MIN(next_look) <= (
+               SELECT COUNT(*) FROM annotate_assignment WHERE saved_at IS NOT NULL
+               AND annotator_id IN (SELECT id FROM annotate_annotator WHERE study_id = %s))
+           FROM annotate_snippetset WHERE study_id = %s""",
+        *(study.pk, study.pk),
+    )
+    counted = _saved_pages(study) if is_possible else []
+    return {pk: pages for pk, due, pages in counted if pages >= due}
 
 
 def _saved_pages(study: Study) -> list[tuple[int, int, int]]:
-    """Each open set, its next look and its saved pages that count. This runs after each save."""
+    """Each open set, its next look and its saved pages that count."""
     return select(
         """SELECT id, next_look, (
                SELECT COUNT(*) FROM annotate_assignment a
@@ -146,8 +155,10 @@ def _look(study: Study, snippet_set: SnippetSet, pages: int, is_early: bool = Fa
 
 
 def _systems(snippet_set: SnippetSet) -> list[str]:
-    responses = Response.objects.of_systems().filter(snippet__set=snippet_set)
-    return sorted(responses.values_list("system__name", flat=True).distinct())
+    snippets = snippet_set.snippets.filter(number__lte=snippet_set.size)
+    responses = Response.objects.filter(snippet__in=snippets, system=OuterRef("pk"))
+    systems = snippet_set.study.systems.filter(Exists(responses))
+    return sorted(systems.values_list("name", flat=True))
 
 
 def _planned(study: Study, snippet_set: SnippetSet, question: Question) -> tuple[int, float]:
@@ -193,7 +204,7 @@ def _gaps(
     study: Study, snippet_set: SnippetSet, question: Question
 ) -> tuple[stopping.Gaps, int, list[str]]:
     """With the count of ratings behind them, and who is excluded."""
-    tidy = load(study_tables(study), study.scales(), Layout())
+    tidy = load(study_tables(study, question), study.scales(), Layout())
     kept, exclusions = without_excluded(tidy, {})
     table, excluded = (
         kept.ratings if question.kind == "scale" else kept.votes,

@@ -13,7 +13,7 @@ from analysis.reading.layout import COLUMNS
 from analysis.tables import Tables
 from annotate.db.rows import id_runs, ids_of, read_by_id, read_rows
 from annotate.kinds import Answer, asked
-from annotate.models import Assignment, Judgement, Rating, Response, Study
+from annotate.models import Assignment, Judgement, Question, Rating, Response, Study
 from userfiles.source import is_yes
 from userfiles.tables import map_distinct
 
@@ -24,22 +24,16 @@ _VOTE_COLUMNS = [
 _ANSWER_COLUMNS = [*COLUMNS[:5], "kind", "answer", *COLUMNS[6:]]
 
 
-def study_tables(study: Study) -> Tables:
+def study_tables(study: Study, only: Question | None = None) -> Tables:
     """The rows of ratings.csv, votes.csv and answers.csv. Attention checks are not among them."""
-    table, questions = (
-        _everything(study),
-        {each.name: asked(each) for each in study.questions.all()},
-    )
+    table = _everything(study, only)
+    questions = {each.name: asked(each) for each in ([only] if only else study.questions.all())}
 
     def rows_for(part: str) -> pd.DataFrame | None:
         names = [name for name, each in questions.items() if each.kind.table == part]
-        return (
-            table
-            if len(names) == len(questions)
-            else table[table["question"].isin(names)]
-            if names
-            else None
-        )
+        if len(names) == len(questions):
+            return table
+        return table[table["question"].isin(names)] if names else None
 
     ratings, votes, answers = map(rows_for, Tables._fields)
     if votes is not None:
@@ -87,8 +81,8 @@ def judge_table(study: Study) -> pd.DataFrame | None:
     return pd.DataFrame({name: getattr(each, "array", each) for name, each in columns.items()})
 
 
-def _everything(study: Study) -> pd.DataFrame:
-    ratings = rating_rows(study)
+def _everything(study: Study, only: Question | None) -> pd.DataFrame:
+    ratings = rating_rows(study, only)
     saved = Cast("saved_at", CharField())  # parsing a million dates would take longest of all
     assignments = _frame(
         Assignment.objects.of(study), "annotator", "snippet", "seconds", time=saved
@@ -134,14 +128,15 @@ def _with_copies(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table.assign(same_as=0), rated.merge(repeats, on=["snippet", "same_as"])])
 
 
-def rating_rows(study: Study) -> pd.DataFrame:
+def rating_rows(study: Study, only: Question | None = None) -> pd.DataFrame:
     """By ids, read a few whole assignments at a time."""
     fields = ("assignment", "response", "question", "against", "value", "position")
     parts = [np.empty((0, len(fields)))]
     texts: list[str] = []
-    has_texts = study.questions.filter(kind="text").exists()
+    has_texts = only.kind == "text" if only else study.questions.filter(kind="text").exists()
+    wanted = Rating.objects.filter(question=only) if only else Rating.objects.of(study)
     for ids in id_runs(ids_of(Assignment.objects.of(study))):
-        ratings = Rating.objects.of(study).filter(assignment__gte=ids[0], assignment__lte=ids[-1])
+        ratings = wanted.filter(assignment__gte=ids[0], assignment__lte=ids[-1])
         rows = list(ratings.values_list(*fields, *["text"] * has_texts))
         if has_texts:
             rows, texts = [row[:-1] for row in rows], texts + [row[-1] for row in rows]
