@@ -116,6 +116,29 @@ def test_an_encoder_decoder_model_answers_as_with_transformers():
     assert [reply.reason for reply in replies] == ["", "", "", "shortened"]
 
 
+@pytest.mark.parametrize("kind", ["blenderbot", "blenderbot-small"])
+def test_blenderbot_reads_the_history_through_its_encoder(kind, tiny_bases, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bases["gpt2"])
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {f"{part}_{name}": n for part in ("encoder", "decoder") for name, n in sizes.items()}
+    ends = {"eos_token_id": tokenizer.eos_token_id, "forced_eos_token_id": None}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(tokenizer), d_model=16, init_std=1.0, **sizes, **ends
+    )
+    torch.manual_seed(0)
+    plain = transformers.AutoModelForSeq2SeqLM.from_config(config).eval()
+    for part in (plain, tokenizer):
+        part.save_pretrained(tmp_path)
+    model = LocalModel(str(tmp_path), Runtime("cpu"))
+    replies = replies_of(model, REQUESTS, Sampling(temperature=0, max_tokens=6))
+    for request, reply in zip(REQUESTS, replies, strict=True):
+        ids = torch.tensor([model.format.prompt(request.history, "", model.positions).ids])
+        assert reply.text == model.format.text(
+            plain.generate(ids, max_new_tokens=6)[0, 1:].tolist()
+        )
+    assert len({reply.text for reply in replies}) > 1
+
+
 @pytest.mark.parametrize("on_system", ["{{ raise_exception('System role not supported') }}", ""])
 def test_a_template_that_takes_no_system_prompt_gets_it_in_the_first_turn(tiny_bases, on_system):
     model = LocalModel(tiny_bases["gpt2"])

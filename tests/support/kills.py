@@ -13,20 +13,20 @@ from contextlib import suppress
 from tests.support.installation import SYSTEMS, snippet_records, write_lines
 from tests.support.rater import FAILURES, Rater, signed_in
 
-# All that an admin can get out, without what differs from run to run: links and times.
+# All that an admin can get out, without what differs from run to run: links, times and seeds.
 DESCRIBE = """
 import io, json, re, tempfile, zlib
 from pathlib import Path
 from django.core.management import call_command
 from annotate.models import Study
-state = {}
+state, varying = {}, r'http\\S+|[\\d-]+T[\\d:]+Z|"seed": "\\w+"'
 for name in sorted(Study.objects.values_list("name", flat=True)):
     with tempfile.TemporaryDirectory() as folder:
         call_command("export_results", name, "--out", folder, stdout=io.StringIO())
         call_command("assign", name, stdout=(listing := io.StringIO()), stderr=io.StringIO())
         parts = ("ratings.csv", "snippets.jsonl", "study.json")
         texts = [listing.getvalue(), *(Path(folder, part).read_text() for part in parts)]
-    state[name] = [zlib.crc32(re.sub(r"http\\S+|[\\d-]+T[\\d:]+Z", "", t).encode()) for t in texts]
+    state[name] = [zlib.crc32(re.sub(varying, "", t).encode()) for t in texts]
 print(json.dumps(state))
 """
 # What a data folder holds anyway, and the copy that a restore keeps once that is whole.
