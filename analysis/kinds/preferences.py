@@ -80,6 +80,11 @@ class Strengths:
             self.fits[group] = Fit(votes.panel, own, terms, votes.outcome[own])
         self.place = pd.Series(self.group).groupby(self.group).cumcount().tolist()
 
+    def between(self, a: int, b: int) -> tuple[float, Error]:
+        """The first's strength less the second's, for two of one group."""
+        fit, first, second = self.fits[self.group[a]], self.place[a], self.place[b]
+        return fit.values[first] - fit.values[second], fit.error({first: 1, second: -1})
+
     def of(self, system: int) -> Estimate:
         group = self.group[system]
         if group in self.fits and (self.sizes >= self.sizes[group]).sum() == 1:
@@ -151,10 +156,8 @@ def win_rate_gaps(votes: Votes, lower_is_better: bool) -> Gaps:
             return UNKNOWN
         a, b = votes.systems.index(first), votes.systems.index(second)
         if strengths.group[a] == strengths.group[b]:
-            fit, i, j = strengths.fits[strengths.group[a]], strengths.place[a], strengths.place[b]
-            logs = gap(
-                sign * (fit.values[i] - fit.values[j]), fit.error({i: 1, j: -1}), level, math.inf
-            )
+            value, error = strengths.between(a, b)
+            logs = gap(sign * value, error, level, math.inf)
             return Gap(*(expit(logs) - 0.5).tolist())
         own, outcomes = votes.head_to_head(a, b)
         return gap(*votes.mean(own, sign * (outcomes - 0.5)), level, 1) if len(own) else UNKNOWN
@@ -166,12 +169,7 @@ def _pair(votes: Votes, strengths: Strengths, a: int, b: int) -> Pair:
     """Without a finite difference, their own votes are tested against a half."""
     own, outcomes = votes.head_to_head(a, b)
     if strengths.group[a] == strengths.group[b]:
-        fit, first, second = (
-            strengths.fits[strengths.group[a]],
-            strengths.place[a],
-            strengths.place[b],
-        )
-        value, error = fit.values[first] - fit.values[second], fit.error({first: 1, second: -1})
+        value, error = strengths.between(a, b)
         difference = t_interval(value, error)
     else:
         are_connected = strengths.island[a] == strengths.island[b]

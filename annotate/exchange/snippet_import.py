@@ -101,8 +101,7 @@ def compare(study: Study | None, snippets: list[NewSnippet]) -> list[SetChange]:
 def _check_rule_holds(snippet_set: SnippetSet, new: list[NewSnippet]) -> None:
     """Looks that were taken speak for the systems that the set had then."""
     if new and snippet_set.looks.exists():
-        stored = Response.objects.of_systems().filter(snippet__set=snippet_set)
-        known = set(stored.values_list("system__name", flat=True).distinct())
+        known = set(snippet_set.system_names())
         for snippet in new:
             if late := snippet.responses.keys() - known:
                 raise InputError(

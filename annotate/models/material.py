@@ -264,6 +264,13 @@ class SnippetSet(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def system_names(self) -> list[str]:
+        """Of the systems that have a response in it, sorted."""
+        snippets = self.snippets.filter(number__lte=self.size)
+        responses = Response.objects.filter(snippet__in=snippets, system=models.OuterRef("pk"))
+        systems = self.study.systems.filter(models.Exists(responses))
+        return sorted(systems.values_list("name", flat=True))
+
     def generation_of(self, number: int) -> dict[str, Any] | None:
         runs = (run for run in self.generation if run["first"] <= number <= run["last"])
         return next((run["record"] for run in runs), None)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 import msgspec
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count
 lazy import numpy as np
 
 from analysis import results
@@ -22,7 +22,6 @@ from annotate.models import (
     Look,
     Question,
     Recruitment,
-    Response,
     SnippetSet,
     Study,
 )
@@ -82,7 +81,7 @@ def decisions_of(study: Study) -> dict[tuple[str, str], results.Decision]:
         (each.name, question.name): results.Decision(
             study.until,
             study.difference,
-            _planned(study, each, question)[0],
+            _planned(study, each.system_names(), question)[0],
             looks_of(each),
             study.goes_on,
         )
@@ -135,8 +134,8 @@ def _saved_pages(study: Study) -> list[tuple[int, int, int]]:
 
 def _look(study: Study, snippet_set: SnippetSet, pages: int, is_early: bool = False) -> None:
     question, looks = deciding_question(study), looks_of(snippet_set)
-    planned_pages = _planned(study, snippet_set, question)[1]
-    systems, last = _systems(snippet_set), looks[-1].number if looks else 0
+    systems, last = snippet_set.system_names(), looks[-1].number if looks else 0
+    planned_pages = _planned(study, systems, question)[1]
     due = stopping.look_at(last + 1, planned_pages) if len(systems) > 1 else None
     if due is not None and (is_early or pages >= due):
         if _has_everyone_begun(study, snippet_set) and _is_spread_out(study, snippet_set):
@@ -154,16 +153,9 @@ def _look(study: Study, snippet_set: SnippetSet, pages: int, is_early: bool = Fa
         SnippetSet.objects.filter(pk=snippet_set.pk).update(next_look=due)
 
 
-def _systems(snippet_set: SnippetSet) -> list[str]:
-    snippets = snippet_set.snippets.filter(number__lte=snippet_set.size)
-    responses = Response.objects.filter(snippet__in=snippets, system=OuterRef("pk"))
-    systems = snippet_set.study.systems.filter(Exists(responses))
-    return sorted(systems.values_list("name", flat=True))
-
-
-def _planned(study: Study, snippet_set: SnippetSet, question: Question) -> tuple[int, float]:
+def _planned(study: Study, names: list[str], question: Question) -> tuple[int, float]:
     """The ratings and the pages of a study of fixed size."""
-    systems = max(len(_systems(snippet_set)), 2)
+    systems = max(len(names), 2)
     scale = question.scale if question.kind == "scale" else None
     ratings = stopping.planned_ratings(systems, study.difference or 1, scale)
     return ratings, ratings / (min(study.responses_per_page or systems, systems) if scale else 1)
@@ -211,7 +203,7 @@ def _gaps(
         [e.annotator for e in exclusions],
     )
     if table is not None:
-        table = table[(table["set"] == snippet_set.name) & (table["question"] == question.name)]
+        table = table[table["set"] == snippet_set.name]
     if table is None or table.empty:
         return lambda *_: stopping.UNKNOWN, 0, excluded
     is_crowd, ratings = is_a_sample(study, snippet_set), int((table["same_as"] == "").sum())

@@ -139,7 +139,8 @@ def rating_rows(study: Study, only: Question | None = None) -> pd.DataFrame:
         ratings = wanted.filter(assignment__gte=ids[0], assignment__lte=ids[-1])
         rows = list(ratings.values_list(*fields, *["text"] * has_texts))
         if has_texts:
-            rows, texts = [row[:-1] for row in rows], texts + [row[-1] for row in rows]
+            texts += [row[-1] for row in rows]
+            rows = [row[:-1] for row in rows]
         parts.append(np.array(rows, float).reshape(-1, len(fields)))
     table = pd.DataFrame(np.concatenate(parts), columns=[*fields[:4], "rating", "position"])
     table["text"] = pd.Categorical(texts) if has_texts else empty_column(len(table))
