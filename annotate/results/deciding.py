@@ -197,11 +197,11 @@ def _gaps(
 ) -> tuple[stopping.Gaps, int, list[str]]:
     """With the count of ratings behind them, and who is excluded."""
     tidy = load(study_tables(study, question), study.scales(), Layout())
-    kept, exclusions = without_excluded(tidy, {})
-    table, excluded = (
-        kept.ratings if question.kind == "scale" else kept.votes,
-        [e.annotator for e in exclusions],
-    )
+    kept, _ = without_excluded(tidy, {})
+    table = kept.ratings if question.kind == "scale" else kept.votes
+    # As the report lists them: with an answer to any question, and not to this one alone.
+    people = study.annotators.excluded().filter(assignments__ratings__response__system__study=study)
+    excluded = sorted(set(people.values_list("name", flat=True)))
     if table is not None:
         table = table[table["set"] == snippet_set.name]
     if table is None or table.empty:

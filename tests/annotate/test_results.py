@@ -94,6 +94,12 @@ def test_the_report_page_is_worked_out_again_after_any_change_and_only_then(rate
         assert seen[-1] not in seen[:-1]
 
 
+def test_a_baseline_called_none_does_not_get_the_report_without_one(rated, admin):
+    rated.systems.filter(name=SYSTEMS[0]).update(name="None")
+    pages = [admin.get(url("report", rated) + query) for query in ("", "?baseline=None")]
+    assert pages[0].context["article"] != pages[1].context["article"]
+
+
 @pytest.mark.parametrize("reason", ["n/a", "No", "0", "None", "-"])
 def test_any_reason_excludes(rated, reason):
     command("exclude", "study", "ben", "--reason", reason)

@@ -9,6 +9,7 @@ import pytest
 from django.core.management import CommandError
 
 from annotate.crowd import recruiting
+from annotate.exchange.rating_import import import_ratings
 from annotate.exchange.rebuilding import import_study
 from annotate.models import Assignment, Look, Rating
 from annotate.results.progress import study_total
@@ -18,6 +19,7 @@ from tests.annotate.test_kinds import answer, ask
 from tests.support.endpoint import completion, endpoint, refusal
 from tests.support.installation import SYSTEMS, snippet_records
 from userfiles import InputError
+from userfiles.source import Source
 
 
 def rater(qualities=(4.0, 3.9, 1.5, 1.5), seed=0):
@@ -90,6 +92,17 @@ def test_a_set_that_runs_out_of_pages_gets_a_last_look_and_then_no_new_system(st
     late = snippet_records(301, systems=[*SYSTEMS, "late"])[300:]
     with pytest.raises(InputError, match='"late" cannot join'):
         add_snippets(late)
+
+
+def test_someone_excluded_before_a_look_is_no_change_whatever_they_answered(study):
+    ask(study, "scale", "text")
+    command("assign", "study", "ana=1-20", "--until", "best")
+    rows = f"snippet,system,annotator,question,kind,answer\n1,{SYSTEMS[0]},eve,text,text,Hm\n"
+    import_ratings(study, Source("answers.csv", rows.encode()))
+    command("exclude", "study", "eve", "--reason", "asleep")
+    start(study).rate(judge=rater((5, 1, 1, 1)))
+    decision = study_report(study).results[0].decision
+    assert (decision.decided, decision.still_holds) == (True, None)
 
 
 def test_one_annotators_part_of_a_sorted_file_decides_nothing(study):

@@ -77,7 +77,7 @@ def snippets(request: HttpRequest, study: Study) -> HttpResponse:
 @study_view
 def report(request: HttpRequest, study: Study) -> HttpResponse:
     baseline = request.GET.get("baseline") or None
-    context = remembered(study, f"report {baseline}", partial(_report_page, study, baseline))
+    context = remembered(study, f"report {baseline!r}", partial(_report_page, study, baseline))
     return render(request, "admin/report.html", context | {"study": study, "baseline": baseline})
 
 
